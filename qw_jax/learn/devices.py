@@ -1,0 +1,107 @@
+"""The devices that a run uses, on one host or several."""
+
+import contextlib
+import logging
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+import platformdirs
+import psutil
+from jax.sharding import Mesh
+
+from qw_jax.errors import InputError
+from qw_jax.learn.settings import PPOSettings
+
+ROBOT_AXIS = "robots"
+LEAST_ROBOTS_PER_CORE = 64  # with fewer, the cores spend their time waiting for each other
+PEER_TIMEOUT_S = 30
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where the other hosts are. JAX finds what is left out, under Slurm and on TPU pods."""
+
+    coordinator: str | None = None
+    processes: int | None = None
+    process_id: int | None = None
+
+
+def prepare(cluster: Cluster | None = None) -> None:
+    """Set JAX up for training. Call it before anything else touches a device."""
+    if not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("qw-jax"))
+    # XLA runs a CPU device's many small physics kernels on one core, so each core becomes a device of its own.
+    if jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
+            jax.config.update("jax_num_cpu_devices", usable_cores())
+    launched_together = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 or "," in os.environ.get(
+        "TPU_WORKER_HOSTNAMES", ""
+    )
+    if (cluster or launched_together) and not jax.distributed.is_initialized():
+        cluster = cluster or Cluster()
+        try:
+            jax.distributed.initialize(
+                cluster.coordinator, cluster.processes, cluster.process_id, heartbeat_timeout_seconds=PEER_TIMEOUT_S
+            )
+        except ValueError as error:
+            raise InputError(
+                f"Cannot join the other hosts ({str(error).rstrip('.')}); give --coordinator, --processes and --process-id."
+            ) from None
+
+
+def usable_cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def is_writer() -> bool:
+    """Only the first host writes files and prints."""
+    return jax.process_index() == 0
+
+
+def warn_of_unused_gpu() -> None:
+    if not on_cpu() or os.environ.get("JAX_PLATFORMS") == "cpu" or not shutil.which("nvidia-smi"):
+        return
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False).stdout
+    if listed.startswith("GPU"):
+        log.warning(
+            "This machine has a GPU (%s) that JAX cannot use, so training runs on the CPU; "
+            'to use it, run: pip install "jax[cuda12]"',
+            listed.splitlines()[0].split(": ", 1)[-1].split(" (")[0],
+        )
+
+
+def make_mesh(settings: PPOSettings) -> Mesh:
+    """Every device, each with an equal share of each minibatch. A lone host's CPU uses as many cores as pay."""
+    devices, share = jax.devices(), settings.robots // settings.minibatches
+    if on_cpu() and jax.process_count() == 1:
+        most = max(1, min(len(devices), settings.robots // LEAST_ROBOTS_PER_CORE))
+        devices = devices[: max(count for count in range(1, most + 1) if share % count == 0)]
+    if settings.robots % (unit := settings.minibatches * len(devices)):
+        raise InputError(
+            f"{settings.robots} robots do not divide into {settings.minibatches} minibatches on {len(devices)} "
+            f"device(s); use --ppo.robots {max(1, round(settings.robots / unit)) * unit}."
+        )
+    return Mesh(np.array(devices), (ROBOT_AXIS,))
+
+
+def describe(mesh: Mesh) -> str:
+    kind = "CPU core" if on_cpu() else mesh.devices.flat[0].device_kind
+    hosts = f" on {jax.process_count()} hosts" if jax.process_count() > 1 else ""
+    return f"{mesh.size} {kind}{'s' * (mesh.size > 1)}{hosts}"
+
+
+def free_bytes(mesh: Mesh) -> int:
+    if on_cpu():
+        return psutil.virtual_memory().available * jax.process_count()
+    return jax.local_devices()[0].memory_stats()["bytes_limit"] * mesh.size

@@ -1,0 +1,74 @@
+"""The training loop: iterate, log, checkpoint, and stop safely."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import jax
+
+from qw_jax.errors import PeerLostError, TrainingError
+from qw_jax.learn import devices
+from qw_jax.learn.checkpoints import Checkpoints
+from qw_jax.learn.logs import MetricsLog, Row
+from qw_jax.learn.ppo import TrainState
+from qw_jax.learn.sweep import Sweep
+
+Watcher = Callable[[Row], None]
+
+
+def checkpoints_of(folder: Path) -> Checkpoints:
+    return Checkpoints(folder / "checkpoints")
+
+
+def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_every: int, watch: Watcher) -> TrainState:
+    """Train each seed of `state` to the end, in its own folder. `watch` sees the first seed's metrics."""
+    total, batch = sweep.ppo.iterations, sweep.ppo.settings.steps_per_iteration
+    first = saved = int(state.iteration.addressable_data(0)[0])
+
+    def save(state: TrainState) -> int:
+        seeds = sweep.to_host(state)
+        for folder, seed in zip(folders, seeds, strict=True) if devices.is_writer() else ():
+            checkpoints_of(folder).save(int(seed.iteration), seed)
+        return int(seeds[0].iteration)
+
+    with contextlib.ExitStack() as stack:
+        logs = [MetricsLog(folder, first * batch) for folder in folders] if devices.is_writer() else []
+        for log in logs:
+            stack.callback(log.close)
+        iterate = sweep.iterate.lower(state).compile()
+        began = last = time.perf_counter()
+        try:
+            for iteration in range(first + 1, total + 1):
+                after, stats = iterate(state)
+                stats = jax.device_get(stats)
+                if not all(math.isfinite(x) for values in stats.values() for x in values):
+                    raise TrainingError(
+                        f"The learner diverged in iteration {iteration}, and "
+                        f"{f'checkpoint {saved} is intact' if saved else 'no checkpoint was due yet'}; "
+                        "try a lower --ppo.learning-rate or smaller reward weights."
+                    )
+                now = time.perf_counter()
+                for seed, log in enumerate(logs):
+                    row = {"iteration": iteration, "steps": iteration * batch, "total_steps": total * batch}
+                    timing = {"seconds": log.seconds + now - began, "steps_per_s": batch * len(folders) / (now - last)}
+                    numbers = timing | {name: values[seed] for name, values in stats.items()}
+                    rounded = row | {name: float(f"{value:.6g}") for name, value in numbers.items()}
+                    log.write(rounded)
+                    if seed == 0:
+                        watch(rounded)
+                state, last = after, now
+                if iteration % checkpoint_every == 0 or iteration == total:
+                    saved = save(state)
+        except KeyboardInterrupt:
+            if jax.process_count() == 1:  # several hosts can save only together
+                save(state)
+            raise
+        except (jax.errors.JaxRuntimeError, ValueError) as error:
+            if jax.process_count() == 1:
+                raise
+            raise PeerLostError(
+                f"Lost contact with another host; resume every host from checkpoint {saved}."
+            ) from error
+    return state

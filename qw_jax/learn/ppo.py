@@ -1,0 +1,179 @@
+"""PPO from Brax's parts. A whole iteration is one pure function of the train state."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.sharding import Mesh, PartitionSpec
+
+from qw_jax.control.network import Perceptron, Weights
+from qw_jax.imports import distribution, losses, networks, optimizer, ppo_networks, types
+from qw_jax.learn.devices import ROBOT_AXIS
+from qw_jax.learn.rollout import Experience, Robots, Task, roll_out, start_robots
+from qw_jax.learn.settings import PPOSettings
+
+ANNEALED_SHARE = 0.1
+CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new critic
+
+
+class Params(NamedTuple):
+    actor: Weights
+    log_std: jax.Array
+    critic: Weights
+
+
+class TrainState(NamedTuple):
+    """All that a run needs to go on."""
+
+    iteration: jax.Array
+    actor_learns_from: jax.Array  # an iteration
+    params: Params
+    optimiser: Any
+    curriculum: Any
+    robots: Robots
+
+
+@dataclass(frozen=True, eq=False)
+class PPO:
+    task: Task
+    actor: Perceptron
+    critic: Perceptron
+    settings: PPOSettings
+    iterations: int
+    mesh: Mesh
+
+    @cached_property
+    def _optimiser(self) -> optax.GradientTransformation:
+        adam = optax.inject_hyperparams(optax.adam)(learning_rate=self.settings.learning_rate)
+        return optax.chain(optax.clip_by_global_norm(1.0), adam)
+
+    def start(self, seed: jax.Array, trained: tuple[Weights, jax.Array] | None = None) -> TrainState:
+        """`trained` is an actor and its log standard deviation, to start from."""
+        keys = jax.random.split(jax.random.PRNGKey(seed), 3)
+        log_std = jnp.log(self.settings.initial_std * jnp.ones(len(self.actor.outputs.sign)))
+        params = Params(self.actor.init(keys[0], output_gain=0.01), log_std, self.critic.init(keys[1], output_gain=0.1))
+        if self.settings.symmetry:  # averaging with the mirror image halves the variance
+            params = jax.tree.map(lambda x: x * 2**0.5, self._symmetric(params))._replace(log_std=log_std)
+        if trained:
+            params = params._replace(actor=trained[0], log_std=trained[1])
+        return TrainState(
+            iteration=jnp.zeros((), int),
+            actor_learns_from=jnp.array(CRITIC_WARMUP_ITERATIONS if trained else 0, jnp.int32),
+            params=params,
+            optimiser=self._optimiser.init(params),
+            curriculum=self.task.curriculum.start(),
+            robots=start_robots(self.task, keys[2], self.settings.robots),
+        )
+
+    def iterate(self, state: TrainState) -> tuple[TrainState, dict[str, jax.Array]]:
+        shared, split = PartitionSpec(), PartitionSpec(ROBOT_AXIS)
+        gather = jax.shard_map(
+            self._gather, mesh=self.mesh, in_specs=(shared, shared, split), out_specs=split, check_vma=False
+        )
+        curriculum = self.task.curriculum
+        robots, experience, sums = gather(state.params, curriculum.settings(state.curriculum), state.robots)
+        totals = {name: values.sum() for name, values in sums.items()}
+        valid_steps, nan_resets = jnp.maximum(totals.pop("valid_steps"), 1), totals.pop("nan_resets")
+        stats = {name: total / valid_steps for name, total in totals.items()}
+
+        params, optimiser, learning = self._learn(state, experience)
+        progress = curriculum.update(state.curriculum, stats)
+        stats |= learning | curriculum.describe(state.curriculum) | {"nan_resets": nan_resets}
+        state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, robots)
+        return state, stats
+
+    def _gather(self, params: Params, lesson: Any, robots: Robots) -> tuple[Robots, Experience, dict[str, jax.Array]]:
+        actor = partial(self.actor, params.actor)
+        return roll_out(self.task, actor, jnp.exp(params.log_std), lesson, robots, self.settings.horizon)
+
+    def _symmetric(self, params: Params) -> Params:
+        log_std = (params.log_std + params.log_std[self.actor.outputs.source]) / 2
+        return Params(self.actor.symmetric(params.actor), log_std, self.critic.symmetric(params.critic))
+
+    def _learn(self, state: TrainState, experience: Experience) -> tuple[Params, Any, dict[str, jax.Array]]:
+        settings = self.settings
+        left = 1 - state.iteration / self.iterations
+        annealing = jnp.clip(left / settings.anneal_share, ANNEALED_SHARE, 1) if settings.anneal_share else 1.0
+        actor_learns = state.iteration >= state.actor_learns_from
+        # Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices.
+        minibatches = jax.tree.map(
+            lambda x: x.reshape(-1, settings.minibatches, *x.shape[1:]).swapaxes(0, 1), experience
+        )
+        gradient = jax.grad(
+            partial(self._loss, jnp.exp(state.params.log_std), settings.entropy * annealing), has_aux=True
+        )
+
+        def update(carry: tuple[Params, Any], minibatch: Experience) -> tuple[tuple[Params, Any], dict]:
+            params, optimiser = carry
+            grads, metrics = gradient(params, minibatch)
+            grads = self._symmetric(grads) if settings.symmetry else grads
+            grads = jax.tree.map(lambda g: g * actor_learns, grads)._replace(critic=grads.critic)
+            steps, optimiser = self._optimiser.update(grads, optimiser)
+            return (optax.apply_updates(params, steps), optimiser), metrics
+
+        (params, optimiser), metrics = jax.lax.scan(
+            lambda carry, _: jax.lax.scan(update, carry, minibatches),
+            (state.params, state.optimiser),
+            length=settings.epochs,
+        )
+        kl, wanted_kl = metrics["kl_mean"].mean(), settings.kl * annealing
+        optimiser, rate = optimizer.adaptive_kl_learning_rate(
+            optimiser, jnp.where(actor_learns, kl, wanted_kl), wanted_kl
+        )
+        return (
+            params,
+            optimiser,
+            {
+                "kl": kl,
+                "learning_rate": rate,
+                "value_loss": metrics["v_loss"].mean(),
+                "action_std": jnp.exp(params.log_std[:12]).mean(),
+                "weight_norm": optax.tree.norm(params),
+            },
+        )
+
+    def _loss(self, old_std: jax.Array, entropy: Any, params: Params, batch: Experience) -> tuple[jax.Array, Any]:
+        def apply(network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
+            """Brax puts time first; robots first is how the data lie in memory and across devices."""
+            by_robot = jnp.moveaxis(x, -2, 0)
+            out = network(weights, by_robot.reshape(-1, x.shape[-1]))
+            return jnp.moveaxis(out.reshape(*by_robot.shape[:-1], -1), 0, -2)
+
+        def policy(_: None, weights: tuple[Weights, jax.Array], obs: dict) -> tuple[jax.Array, jax.Array]:
+            return apply(self.actor, weights[0], obs["actor"]), jnp.exp(weights[1])
+
+        def value(_: None, weights: Weights, obs: dict) -> jax.Array:
+            return apply(self.critic, weights, obs["critic"])[..., 0]
+
+        normal = distribution.NormalDistribution(len(old_std))
+        parts = ppo_networks.PPONetworks(
+            networks.FeedForwardNetwork(self.actor.init, policy),
+            networks.FeedForwardNetwork(self.critic.init, value),
+            normal,
+        )
+        behaviour = batch.mean, old_std.reshape(1, 1, -1)
+        extras = {
+            "state_extras": {"truncation": batch.void.astype(float)},
+            "policy_extras": {
+                "raw_action": batch.action,
+                "log_prob": normal.log_prob(behaviour, batch.action),
+                "distribution_params": behaviour,
+            },
+        }
+        data = types.Transition(batch.obs, batch.action, batch.reward, 1.0 - batch.fell, batch.last_obs, extras)
+        return losses.compute_ppo_loss(
+            losses.PPONetworkParams((params.actor, params.log_std), params.critic),
+            normalizer_params=None,
+            data=data,
+            rng=jax.random.PRNGKey(0),  # unused: a normal distribution's entropy needs no sample
+            ppo_network=parts,
+            entropy_cost=entropy,
+            discounting=self.settings.discount,
+            reward_scaling=self.settings.reward_scale,
+            gae_lambda=self.settings.gae_lambda,
+            clipping_epsilon=self.settings.clip,
+            vf_coefficient=2.0,
+        )

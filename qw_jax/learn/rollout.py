@@ -1,0 +1,94 @@
+"""Gathering one iteration's experience."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+
+from qw_jax.imports import State
+
+OBSERVATION_LIMIT = 100.0  # far beyond a standing robot's readings; a fallen one's are cut off here
+
+
+class Curriculum(Protocol):
+    def start(self) -> Any: ...
+    def settings(self, progress: Any) -> Any: ...
+    def update(self, progress: Any, stats: dict[str, jax.Array]) -> Any: ...
+    def describe(self, progress: Any) -> dict[str, jax.Array]: ...
+
+
+class Task(Protocol):
+    """A Brax `Env` whose step takes the curriculum's settings, and whose observation has an actor and a critic part."""
+
+    episode_steps: int
+
+    @property
+    def curriculum(self) -> Curriculum: ...
+    def reset(self, rng: jax.Array) -> State: ...
+    def step(self, state: State, action: jax.Array, weights: Any, /) -> State: ...
+
+
+class Robots(NamedTuple):
+    """The environments between iterations, along the first axis."""
+
+    key: jax.Array
+    steps_left: jax.Array
+    episode: Any
+    obs: dict[str, jax.Array]
+
+
+class Experience(NamedTuple):
+    """Robots along the first axis, then time."""
+
+    obs: dict[str, jax.Array]
+    mean: jax.Array
+    action: jax.Array
+    reward: jax.Array
+    fell: jax.Array
+    void: jax.Array  # steps that teach nothing: after a fall, or NaN
+    last_obs: dict[str, jax.Array]  # after the last step; its time axis has one entry
+
+
+def start_robots(task: Task, key: jax.Array, count: int) -> Robots:
+    keys = jax.random.split(key, (3, count))
+    state = jax.vmap(task.reset)(keys[0])
+    # First episodes of random length spread the resets over the iterations.
+    steps_left = jax.random.randint(keys[1, 0], (count,), 1, task.episode_steps + 1)
+    return Robots(keys[2], steps_left, state.pipeline_state, state.obs)
+
+
+def roll_out(
+    task: Task, actor: Callable[[jax.Array], jax.Array], std: jax.Array, lesson: Any, robots: Robots, horizon: int
+) -> tuple[Robots, Experience, dict[str, jax.Array]]:
+    """Step every robot `horizon` times. The third result has each robot's metrics, summed over its valid steps.
+
+    Robots are reset only at the end. The steps stay cheap that way, and a time-out is bootstrapped exactly, like any
+    other end of a rollout. A robot that falls earlier waits, and its remaining steps are void.
+    """
+    next_key, reset_key, noise_key = jax.vmap(lambda key: jax.random.split(key, 3), out_axes=1)(robots.key)
+    noise = jax.vmap(lambda key: jax.random.normal(key, (horizon, len(std))), out_axes=1)(noise_key)
+    zero = jnp.zeros(len(robots.key))
+
+    def step(carry: tuple, noise: jax.Array) -> tuple[tuple, tuple]:
+        episode, obs, over = carry
+        mean = actor(obs["actor"])
+        action = mean + std * noise
+        state = jax.vmap(task.step, (0, 0, None))(State(episode, obs, zero, zero), action, lesson)
+        void = over | state.info["broken"]
+        reward, metrics = jax.tree.map(lambda x: jnp.where(void, 0, x), (state.reward, state.metrics))
+        metrics |= {"valid_steps": ~void, "nan_resets": void & ~over}
+        safe = jax.tree.map(lambda x: jnp.where(jnp.abs(x) < OBSERVATION_LIMIT, x, 0), state.obs)
+        fell = state.done > 0
+        return (state.pipeline_state, safe, over | fell), ((obs, mean, action, reward, fell, void), metrics)
+
+    (episode, obs, over), (steps, metrics) = jax.lax.scan(step, (robots.episode, robots.obs, zero > 0), noise)
+    by_robot = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
+    experience = Experience._make([*by_robot, jax.tree.map(lambda x: x[:, None], obs)])
+
+    going = Robots(next_key, robots.steps_left - horizon, episode, obs)
+    state = jax.vmap(task.reset)(reset_key)
+    fresh = Robots(next_key, jnp.full_like(robots.steps_left, task.episode_steps), state.pipeline_state, state.obs)
+    ended = over | (going.steps_left <= 0)
+    robots = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new, old), fresh, going)
+    return robots, experience, {name: values.sum(axis=0, dtype=float) for name, values in metrics.items()}

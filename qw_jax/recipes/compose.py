@@ -1,0 +1,35 @@
+"""From what a user gave (a name, a config file, single settings) to one complete recipe."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qw_jax.errors import InputError
+from qw_jax.recipes import config, scaling
+from qw_jax.recipes.catalogue import DEFAULT, named_recipe
+from qw_jax.recipes.recipe import Recipe
+from qw_jax.sim.robot import load_robot
+from qw_jax.sim.shipped import robot_names
+
+
+def compose(given: str | Recipe | None, config_file: Path | None, changes: Mapping[str, Any], on_cpu: bool) -> Recipe:
+    """The named recipe is fitted to the device and the robot; the file then changes it, and `changes` come last."""
+    from_file = config.read_toml(config_file) if config_file else {}
+    if config_file and "robot" in from_file and from_file["robot"] not in robot_names():
+        from_file["robot"] = str(config_file.parent / str(from_file["robot"]))
+    name = given.recipe if isinstance(given, Recipe) else given
+    if name and from_file.get("recipe", name) != name:
+        raise InputError(f"{config_file} is for the recipe '{from_file['recipe']}', not '{name}'; name only one.")
+
+    if "format_version" in from_file:
+        recipe, from_file = config.from_data(from_file), {}
+    elif isinstance(given, Recipe):
+        recipe = given
+    else:
+        recipe = named_recipe(name or str(from_file.get("recipe", DEFAULT)))
+        recipe = scaling.for_cpu(recipe) if on_cpu else recipe
+    changes = from_file | config.flatten(changes)
+    if (robot := str(changes.pop("robot", recipe.robot))) != recipe.robot:
+        recipe = replace(scaling.for_robot(recipe, load_robot(recipe.robot), load_robot(robot)), robot=robot)
+    return config.changed(recipe, changes)

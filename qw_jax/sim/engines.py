@@ -1,0 +1,31 @@
+"""One `step` for one robot, from either engine. Batch it with `jax.vmap`."""
+
+from typing import Any
+
+import jax
+
+from qw_jax.sim.fused.step import fused_step
+from qw_jax.sim.mjx_step import mjx_step
+from qw_jax.sim.physics import Step
+from qw_jax.sim.robot import Robot
+from qw_jax.sim.training_model import training_model
+
+
+def choose_engine(wanted: str) -> str:
+    if wanted != "auto":
+        return wanted
+    return "fused" if jax.default_backend() == "cpu" else "mjx"
+
+
+def make_step(engine: str, robot: Robot, timestep_s: float, substeps: int, passes: int = 4) -> Step:
+    """A function that holds one motor command for `substeps` physics steps."""
+    build = {"fused": fused_step, "mjx": mjx_step}[choose_engine(engine)]
+    return build(robot, training_model(robot, timestep_s, passes), substeps)
+
+
+def compiler_options() -> dict[str, Any]:
+    """Options for the outermost `jax.jit` around a step."""
+    if jax.default_backend() != "cpu":
+        return {}
+    # JAX 0.10 would drop the fused step's barriers before fusing, which makes it twenty times slower.
+    return {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": "cse_barrier_expander"}

@@ -1,0 +1,50 @@
+"""Training terrain, computed from a few numbers for each robot, so that none is stored and none repeats."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+EDGE_SHARE = 0.2  # of a tile's width, over which it rises or falls to its neighbour
+
+
+class Terrain(NamedTuple):
+    """Square tiles of random height on a plane that rises along x."""
+
+    bumps_m: jax.Array
+    tile_m: jax.Array
+    slope: jax.Array  # rise over run
+
+
+class Nearest(NamedTuple):
+    """The plane that touches the ground at its closest point to some position."""
+
+    distance_m: jax.Array
+    normal: tuple[jax.Array, jax.Array, jax.Array]
+
+
+def _tile_height(i: jax.Array, j: jax.Array) -> jax.Array:
+    """A hash of the tile's indices, from 0 to 1."""
+    column, row = (k.astype(jnp.int32).astype(jnp.uint32) for k in (i, j))
+    mixed = column * jnp.uint32(374761393) + row * jnp.uint32(668265263)
+    return (((mixed ^ (mixed >> 13)) * jnp.uint32(1274126177)) >> 16).astype(jnp.int32).astype(i.dtype) / 65536
+
+
+def surface(terrain: Terrain, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The ground's height, and its slopes along x and y."""
+    i, j = jnp.floor(x / terrain.tile_m), jnp.floor(y / terrain.tile_m)
+    u, v = (jnp.minimum((p / terrain.tile_m - k) / EDGE_SHARE, 1) for p, k in ((x, i), (y, j)))
+    a, b, c, d = (_tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
+    near, far = a + (b - a) * u, c + (d - c) * u
+    steepness = terrain.bumps_m / (terrain.tile_m * EDGE_SHARE)
+    return (
+        terrain.bumps_m * (near + (far - near) * v) + terrain.slope * x,
+        jnp.where(u < 1, steepness * ((b - a) * (1 - v) + (d - c) * v), 0) + terrain.slope,
+        jnp.where(v < 1, steepness * (far - near), 0),
+    )
+
+
+def nearest(terrain: Terrain, x: jax.Array, y: jax.Array, z: jax.Array) -> Nearest:
+    height, slope_x, slope_y = surface(terrain, x, y)
+    upright = jax.lax.rsqrt(1 + slope_x * slope_x + slope_y * slope_y)
+    return Nearest((z - height) * upright, (-slope_x * upright, -slope_y * upright, upright))

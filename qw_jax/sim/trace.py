@@ -1,0 +1,85 @@
+"""What C MuJoCo saw at every physics step of some runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qw_jax.sim import arena
+from qw_jax.sim.robot import Robot
+
+FALLEN_UPRIGHTNESS = 0.5  # cosine of the trunk's tilt
+
+
+def in_trunk_frame(quaternion: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    w, axis = quaternion[..., :1], -quaternion[..., 1:]
+    return vector + 2 * np.cross(axis, np.cross(axis, vector) + w * vector)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Arrays are (time, run, ...), and hold the state at the start of each step. Joints are in `Anatomy`'s order."""
+
+    robot: Robot
+    steps_per_action: int
+    qpos: np.ndarray  # in the MJCF's order
+    qvel: np.ndarray
+    sensors: np.ndarray
+    kp: np.ndarray
+    dt_s: float = arena.TIMESTEP_S
+
+    def after(self, seconds: float) -> "Trace":
+        start = round(seconds / self.dt_s)
+        arrays = (x[start:] for x in (self.qpos, self.qvel, self.sensors, self.kp))
+        return Trace(self.robot, self.steps_per_action, *arrays)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.qpos) * self.dt_s
+
+    @property
+    def joint_vel(self) -> np.ndarray:
+        return self.qvel[..., self.robot.model.jnt_dofadr[self.robot.joints]]
+
+    @property
+    def gyro(self) -> np.ndarray:
+        return self.qvel[..., 3:6]
+
+    @cached_property
+    def velocity(self) -> np.ndarray:
+        """Forward and leftward speed in the trunk's frame, and yaw rate: what a command asks for."""
+        linear = in_trunk_frame(self.qpos[..., 3:7], self.qvel[..., :3])
+        return np.concatenate([linear[..., :2], self.gyro[..., 2:]], axis=-1)
+
+    @cached_property
+    def _feet(self) -> np.ndarray:
+        return self.sensors[..., :-1].reshape(*self.sensors.shape[:2], 4, arena.FOOT_SENSORS)
+
+    @cached_property
+    def contact(self) -> np.ndarray:
+        return self._feet[..., arena.TOUCHING] > 0
+
+    @property
+    def load_n(self) -> np.ndarray:
+        return self._feet[..., arena.LOAD]
+
+    @property
+    def foot_position(self) -> np.ndarray:
+        return self._feet[..., arena.POSITION]
+
+    @property
+    def foot_height_m(self) -> np.ndarray:
+        """Of each foot's lowest point above the level floor."""
+        return self.foot_position[..., 2] - self.robot.foot_radius_m
+
+    @cached_property
+    def foot_velocity(self) -> np.ndarray:
+        """Of each foot's lowest point, in the world's frame."""
+        lowest = np.array([0, 0, -self.robot.foot_radius_m], np.float32)
+        return self._feet[..., arena.VELOCITY] + np.cross(self._feet[..., arena.SPIN], lowest)
+
+    @property
+    def fell(self) -> np.ndarray:
+        """For each run: the trunk touched the ground, or tilted past 60 degrees."""
+        upright = 1 - 2 * (self.qpos[..., 4] ** 2 + self.qpos[..., 5] ** 2)
+        return ((self.sensors[..., -1] > 0) | ~(upright > FALLEN_UPRIGHTNESS)).any(axis=0)

@@ -1,0 +1,146 @@
+"""The protocols by which a policy is judged in C MuJoCo. docs/evaluation.md describes each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from qw_jax.recipes.policy import Policy
+from qw_jax.sim import arena
+from qw_jax.sim.rollout import Flaws, Simulation
+from qw_jax.sim.trace import Trace
+from qw_jax.studies.footsteps import synthesise
+from qw_jax.studies.loudness import level_db
+from qw_jax.studies.measures import measure_runs
+
+SETTLE_S, MEASURE_S = 2.0, 10.0
+RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20.0, 4, 30
+RUNS_AT_ONCE = 25  # keeps a trace near 100 MB
+SOUND_RUNS = 4
+SMALL_ROBOT_KG = 5.0
+SPEED_TOLERANCE = 0.01  # as a share of the wanted speed
+COMMANDS = {
+    "forward": (1, 0, 0),
+    "backward": (-1, 0, 0),
+    "left": (0, 0.5, 0),
+    "right": (0, -0.5, 0),
+    "turn left": (0, 0, 1),
+    "turn right": (0, 0, -1),
+    "stand": (0, 0, 0),
+}
+TURN_RAD_S = 0.5
+
+
+def finite(value: Any) -> float | None:
+    """A figure for JSON, which has no NaN."""
+    return float(value) if np.isfinite(value) else None
+
+
+def mean_of_finite(values: Iterable[float | None]) -> float | None:
+    kept = [value for value in values if value is not None and np.isfinite(value)]
+    return float(np.mean(kept)) if kept else None
+
+
+def footstep_sound(trace: Trace, run: int = 0, floor: str = "wood") -> np.ndarray:
+    """Simulated sound of one run on a level floor, at 48 kHz."""
+    calf_kg = trace.robot.model.body_mass[trace.robot.links[0, 2]]
+    normal_first = trace.foot_velocity[:, run][..., [2, 0, 1]]
+    radius_m = trace.robot.foot_radius_m
+    return synthesise(trace.contact[:, run], normal_first, trace.load_n[:, run], trace.dt_s, calf_kg, radius_m, floor)
+
+
+@dataclass(frozen=True)
+class Judge:
+    policy: Policy
+    seed: int = 0
+    flaws: Flaws = field(default_factory=Flaws)
+
+    @property
+    def _small(self) -> bool:
+        return self.policy.robot.mass_kg < SMALL_ROBOT_KG
+
+    @property
+    def usual_speed_m_s(self) -> float:
+        return 0.10 if self._small else 0.5
+
+    @property
+    def least_step_m(self) -> float:
+        return 0.004 if self._small else 0.02
+
+    def simulation(self, runs: Iterable[int], **ramp: float) -> Simulation:
+        ground = arena.Ground(friction=0.55 if self._small else 1.0, **ramp)
+        return Simulation(
+            self.policy.robot, self.policy.controller, ground, [(self.seed, run) for run in runs], self.flaws
+        )
+
+    def command_for(self, speed_m_s: float) -> float:
+        """The forward command at which the robot really goes this fast, or the nearest that its range allows."""
+        top = self.policy.controller.metadata["command_limits"][0][1]
+        low, high, command, tried = 0.0, top, min(speed_m_s, top), {}
+        for _ in range(8):
+            trace = self.simulation(range(2)).run(np.array([command, 0, 0]), SETTLE_S + MEASURE_S / 2)
+            error = float(trace.after(SETTLE_S).velocity[..., 0].mean()) - speed_m_s
+            tried[command] = abs(error)
+            if abs(error) < SPEED_TOLERANCE * speed_m_s or (error < 0 and command == top):
+                break
+            low, high = (command, high) if error < 0 else (low, command)
+            guess = min(command - error, top)
+            command = guess if low < guess <= high and guess not in tried else (low + high) / 2
+        return min(tried, key=tried.__getitem__)
+
+    def walk(self, command_m_s: float, runs: int) -> tuple[dict[str, Any], Trace]:
+        """Means over the runs that stay up, and the trace of the first few runs."""
+        measured, fell, traces = [], [], []
+        for first in range(0, runs, RUNS_AT_ONCE):
+            simulation = self.simulation(range(first, min(first + RUNS_AT_ONCE, runs)))
+            whole = simulation.run(np.array([command_m_s, 0, 0]), SETTLE_S + MEASURE_S)
+            trace = whole.after(SETTLE_S)
+            measured.append(measure_runs(trace, self.least_step_m))
+            fell.append(whole.fell)
+            traces = traces or [trace]
+        up = ~np.concatenate(fell)
+        means = {name: mean_of_finite(np.concatenate([m[name] for m in measured])[up]) for name in measured[0]}
+        levels = [level_db(footstep_sound(traces[0], run)) for run in np.flatnonzero(up[:RUNS_AT_ONCE])[:SOUND_RUNS]]
+        sound = {"simulated_level_db": mean_of_finite(levels)}
+        return {"command_m_s": command_m_s, **means, **sound, "falls": int((~up).sum()), "runs": runs}, traces[0]
+
+    def obedience(self) -> dict[str, Any]:
+        """What the robot does under each kind of command."""
+        commands = np.array(list(COMMANDS.values())) * [self.usual_speed_m_s, self.usual_speed_m_s, TURN_RAD_S]
+        whole = self.simulation(range(len(commands))).run(commands, SETTLE_S + MEASURE_S)
+        trace = whole.after(SETTLE_S)
+        landings = (trace.contact[1:] & ~trace.contact[:-1]).sum(axis=(0, 2)) / trace.seconds
+        return {
+            name: {
+                "command": commands[i].tolist(),
+                "measured": [finite(x) for x in trace.velocity[:, i].mean(axis=0, dtype=float)],
+                "landings_per_s": float(landings[i]),
+                "fell": bool(whole.fell[i]),
+            }
+            for i, name in enumerate(COMMANDS)
+        }
+
+    def crosses_ramp(self, degrees: int) -> bool:
+        """Every try gets all four feet past the ramp's top in time, from a start on the floor before it."""
+        start_m = (
+            float(self.policy.robot.model.body_pos[self.policy.robot.links[0, 0], 0])
+            + self.policy.robot.leg_length_m / 2
+        )
+        simulation = self.simulation(range(RAMP_TRIES), ramp_deg=degrees, ramp_start_m=start_m)
+        top_x, top_z = arena.Ground(0, degrees, start_m).ramp_top_m
+        crossed = np.zeros(RAMP_TRIES, bool)
+
+        def all_across(simulation: Simulation) -> bool:
+            feet = simulation.sensors[:, :-1].reshape(RAMP_TRIES, 4, -1)[..., arena.POSITION]
+            crossed[:] |= ((feet[..., 0] > top_x) & (feet[..., 2] > top_z)).all(axis=1)
+            return bool(crossed.all())
+
+        trace = simulation.run(np.array([self.usual_speed_m_s, 0, 0]), RAMP_TIME_S, all_across)
+        return bool(crossed.all() and not trace.fell.any())
+
+    def steepest_ramp_deg(self) -> int:
+        """The last whole degree before the first that fails."""
+        return next(
+            (deg - 1 for deg in range(1, STEEPEST_RAMP_DEG + 1) if not self.crosses_ramp(deg)), STEEPEST_RAMP_DEG
+        )

@@ -1,0 +1,44 @@
+"""Walk first, then land softly. Pure functions of a state that lives in the train state."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from qw_jax.tasks.settings import Curriculum
+
+SMOOTHING = 0.05  # a new iteration's share of the running mean
+
+
+class Progress(NamedTuple):
+    tracking: jax.Array  # running mean of the two tracking rewards' sum
+    blend: jax.Array  # 0 in the first phase, 1 once the second phase's weights are reached
+
+
+@dataclass(frozen=True)
+class TwoPhases:
+    rewards: dict[str, float]
+    second: Curriculum | None
+
+    @property
+    def final_weights(self) -> dict[str, float]:
+        return self.rewards | (self.second.rewards if self.second else {})
+
+    def start(self) -> Progress:
+        return Progress(jnp.zeros(()), jnp.zeros(()))
+
+    def settings(self, progress: Progress) -> dict[str, jax.Array]:
+        """The weight of each reward term."""
+        pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.final_weights.items()}
+        return {name: a + progress.blend * (b - a) for name, (a, b) in pairs.items() if a or b}
+
+    def update(self, progress: Progress, stats: dict[str, jax.Array]) -> Progress:
+        tracking = progress.tracking + SMOOTHING * (stats["tracking"] - progress.tracking)
+        if self.second is None:
+            return Progress(tracking, progress.blend)
+        begun = (progress.blend > 0) | (tracking > self.second.threshold)
+        return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1))
+
+    def describe(self, progress: Progress) -> dict[str, jax.Array]:
+        return {"phase": jnp.where(progress.blend > 0, 2, 1), "blend": progress.blend}

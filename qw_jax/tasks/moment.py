@@ -1,0 +1,31 @@
+"""Everything that a reward may look at: one robot, over one step of its policy."""
+
+from typing import NamedTuple
+
+import jax
+
+from qw_jax.control.signals import Drive, Sensors
+from qw_jax.sim.physics import Substeps
+from qw_jax.sim.robot import Robot
+from qw_jax.tasks.settings import TaskSettings
+
+
+class Moment(NamedTuple):
+    robot: Robot
+    settings: TaskSettings
+    dt_s: float
+    command: jax.Array  # (3,) vx, vy and yaw rate
+    moving: jax.Array  # 0 when the command is to stand, else 1
+    sensors: Sensors  # true readings at the end of the step
+    sensors_before: Sensors
+    velocity: jax.Array  # (3,) of the trunk, in its own frame
+    height_m: jax.Array  # of the trunk above the ground
+    action: jax.Array
+    action_before: jax.Array
+    drive: Drive
+    drive_before: Drive
+    substeps: Substeps
+    touchdowns: jax.Array  # (S, 4) true at the first physics step of each contact
+    air_s: jax.Array  # (4,) time since each foot last touched, before this step
+    knee_heights_m: jax.Array  # (4,) above the ground
+    leg_phases: jax.Array | None  # (4,) of the gait clock, if the controller has one

@@ -1,0 +1,49 @@
+"""From the simulator's state to what real sensors would report: late, noisy and chattering."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+
+from qw_jax.control.signals import Sensors
+from qw_jax.sim.physics import Body
+from qw_jax.tasks.settings import Hardware
+
+NOISE_DRAWS = 34  # one for each number in `Sensors`
+
+
+def in_trunk_frame(body: Body, vector: jax.Array) -> jax.Array:
+    w, axis = body.qpos[3], -body.qpos[4:7]
+    return vector + 2 * jnp.cross(axis, jnp.cross(axis, vector) + w * vector)
+
+
+def true_sensors(body: Body, contact: jax.Array) -> Sensors:
+    gravity = in_trunk_frame(body, jnp.array([0.0, 0.0, -1.0]))
+    return Sensors(body.qpos[7:], body.qvel[6:], gravity, body.qvel[3:6], contact.astype(float))
+
+
+def readings_to_keep(hardware: Hardware, dt_s: float) -> int:
+    return 1 + math.ceil(max(hardware.latency_ms) / 1000 / dt_s)
+
+
+def remember(recent: Sensors, newest: Sensors) -> Sensors:
+    return jax.tree.map(lambda old, new: jnp.concatenate([new[None], old[:-1]]), recent, newest)
+
+
+def delayed(recent: Sensors, steps: jax.Array) -> Sensors:
+    """The readings of `steps` ago, interpolated between those of `recent`, which has the newest first."""
+    share = jnp.maximum(1 - jnp.abs(jnp.arange(len(recent.contact)) - steps), 0)
+    late = jax.tree.map(lambda readings: sum(s * r for s, r in zip(share, readings, strict=True)), recent)
+    return late._replace(contact=jnp.round(late.contact))
+
+
+def corrupted(sensors: Sensors, hardware: Hardware, draws: jax.Array) -> Sensors:
+    """`draws` are `NOISE_DRAWS` uniform numbers from 0 to 1."""
+    noise = 2 * draws - 1
+    return Sensors(
+        sensors.joint_pos + hardware.joint_pos_noise * noise[:12],
+        sensors.joint_vel + hardware.joint_vel_noise * noise[12:24],
+        sensors.gravity + hardware.gravity_noise * noise[24:27],
+        sensors.gyro + hardware.gyro_noise * noise[27:30],
+        abs(sensors.contact - (draws[30:] < hardware.chatter)),
+    )

@@ -1,0 +1,94 @@
+"""The settings of a task: what the robot is told, what it meets and what it is paid for."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from qw_jax.settings import Count, NonNegative, NonNegativeSpan, Positive, PositiveSpan, Share, Span, settings
+
+LONGEST_LATENCY_MS = 200
+LatencyMs = Annotated[float, Field(ge=0, le=LONGEST_LATENCY_MS)]
+
+
+@settings
+class Commands:
+    vx: Span = (-0.2, 0.2)
+    """Forward speed, m/s."""
+    vy: Span = (-0.1, 0.1)
+    """Speed to the left, m/s."""
+    yaw_rate: Span = (-0.8, 0.8)
+    """Turning to the left, rad/s."""
+    standing_share: Share = 0.08
+    """The share of commands that ask to stand still."""
+    straight_share: Share = 0.3
+    """The share of commands that are along one axis only."""
+    every_s: Positive = 5.0
+    """Time between commands."""
+
+
+@settings
+class Randomisation:
+    payload_kg: Span = (-0.4, 0.4)
+    """Mass added to the trunk."""
+    friction: PositiveSpan = (0.4, 0.7)
+    """Between foot and ground."""
+    bumps_m: NonNegativeSpan = (0.002, 0.01)
+    """Height of the tallest floor tile over the lowest."""
+    tile_m: Positive = 0.15
+    """Width of a floor tile."""
+    slope_deg: Annotated[float, Field(ge=0, le=45)] = 0.0
+    """The steepest ground."""
+    push_m_s: NonNegative = 0.2
+    """The largest sudden change of the trunk's velocity, along x and along y."""
+    push_every_s: Positive = 4.0
+    """Time between pushes."""
+    force_n: NonNegative = 0.4
+    """The largest steady force on the trunk."""
+    torque_nm: NonNegative = 0.1
+    """The largest steady torque on the trunk."""
+
+
+@settings
+class Hardware:
+    latency_ms: tuple[LatencyMs, LatencyMs] = (0.0, 0.0)
+    """Age of the sensor readings."""
+    chatter: Share = 0.0
+    """The chance that a paw switch reads wrong, at each reading."""
+    motor_strength: PositiveSpan = (1.0, 1.0)
+    """Multiplies every motor's torque."""
+    joint_pos_noise: NonNegative = 0.01
+    """Half the width of uniform noise on the joint angles, rad."""
+    joint_vel_noise: NonNegative = 1.5
+    """Likewise on the joint speeds, rad/s."""
+    gravity_noise: NonNegative = 0.05
+    """Likewise on the direction of gravity."""
+    gyro_noise: NonNegative = 0.2
+    """Likewise on the gyroscope, rad/s."""
+
+
+@settings
+class Curriculum:
+    rewards: dict[str, float]
+    """Weights that replace those of `rewards` in the second phase."""
+    threshold: NonNegative = 1.5
+    """The second phase starts when the two tracking rewards, each at most 1, add up to this."""
+    ramp_iterations: Count = 1
+    """Iterations over which the weights move to their new values."""
+
+
+@settings
+class TaskSettings:
+    substeps: Count = 4
+    """Physics steps for each step of the policy."""
+    episode_s: Positive = 10.0
+    """Length of an episode."""
+    speed_tolerance: Positive = 0.06
+    """`track_speed` pays exp(-error² / this)."""
+    yaw_tolerance: Positive = 0.06
+    """`track_yaw` pays exp(-error² / this)."""
+    air_time_s: NonNegative = 0.2
+    """`air_time` pays for swings longer than this, and charges for shorter ones."""
+    swing_height_m: Positive = 0.008
+    """The top of the arc that `swing_arc` asks for."""
+    clip_reward: bool = True
+    """A step's total reward is never below zero, so that falling never pays."""
