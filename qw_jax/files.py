@@ -1,7 +1,9 @@
-"""Writing a file so that a reader, or a crash, never sees half of it."""
+"""Writing files so that nothing is lost, and no reader or crash sees half of one."""
 
 import os
 from pathlib import Path
+
+from qw_jax.errors import InputError
 
 
 def write_whole(file: Path, content: str | bytes) -> None:
@@ -12,3 +14,10 @@ def write_whole(file: Path, content: str | bytes) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def refuse_to_replace(file: Path, force: bool) -> None:
+    if file.is_dir():
+        raise InputError(f"{file} is a folder; name a file.")
+    if file.exists() and not force:
+        raise InputError(f"{file} already exists; choose another name, or replace it with --force.")

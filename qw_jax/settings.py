@@ -1,9 +1,12 @@
 """What every group of settings shares: a frozen, validated dataclass, and the kinds of value it holds."""
 
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, TypeVar, cast, dataclass_transform
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
+
+from qw_jax.errors import InputError, unknown
 
 T = TypeVar("T")
 
@@ -12,11 +15,44 @@ T = TypeVar("T")
 def settings(cls: type[T]) -> type[T]:
     """Make a frozen dataclass that checks its values, on `replace()` too. A field's docstring is its flag's help."""
     config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-    return pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config)
+    return cast(type[T], pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config))
+
+
+def described(cls: type) -> dict[str, str]:
+    """The dotted name and description of each setting in a group and its subgroups."""
+    schema = pydantic.TypeAdapter(cls).json_schema()
+
+    def walk(group: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+        for key, field in group["properties"].items():
+            if reference := field.get("anyOf", [field])[0].get("$ref"):
+                yield from walk(schema["$defs"][reference.split("/")[-1]], f"{prefix}{key}.")
+            else:
+                yield prefix + key, field["description"]
+
+    return dict(walk(schema, ""))
+
+
+def validated(cls: type[T], values: Mapping[str, Any]) -> T:
+    """Settings from plain values or text, with the first fault put in one sentence."""
+    try:
+        return pydantic.TypeAdapter(cls).validate_python(values)
+    except pydantic.ValidationError as errors:
+        error = errors.errors()[0]
+    name = ".".join(part for part in error["loc"] if isinstance(part, str))
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] == "unexpected_keyword_argument":
+        raise unknown("setting", name, described(cls))
+    if error["type"] == "missing" and isinstance(error["loc"][-1], str):
+        raise InputError(f"The setting '{name}' is needed too; give it a value.")
+    if error["type"] in ("tuple_type", "too_long", "missing"):
+        reason = "it takes a list with as many numbers as --help shows"
+    raise InputError(f"The setting '{name}' cannot be {error['input']!r}: {reason[0].lower()}{reason[1:]}.")
 
 
 def _number(value: Any) -> Any:
     """Let whole numbers be typed as 2e7 or 20_000_000."""
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
     try:
         return float(value) if isinstance(value, str) else value
     except ValueError:
@@ -38,3 +74,4 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Span = Annotated[tuple[float, float], AfterValidator(_ordered)]
 PositiveSpan = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 NonNegativeSpan = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
+LatencyMs = Annotated[float, Field(ge=0, le=200)]

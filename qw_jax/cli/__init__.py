@@ -1,0 +1,47 @@
+"""The `qw` command. Each subcommand is a module with a `main`, imported only when it is used."""
+
+import importlib
+import os
+import sys
+
+from qw_jax.errors import InputError, PeerLostError, TrainingError, unknown
+
+COMMANDS = {
+    "train": "Train a controller, then export it, evaluate it and write its report.",
+    "eval": "Judge a policy in C MuJoCo.",
+    "compare": "One table and one report for several policies, with the spread over seeds.",
+    "export": "Write a policy's ONNX file for the robot.",
+    "play": "Steer a policy in MuJoCo's viewer, or film it.",
+    "reproduce": "A paper's tables and figures, ours beside theirs.",
+    "loudness": "The quiet paper's sound measurement, on real or simulated recordings.",
+    "bench": "Physics and training speed of each engine on this machine.",
+    "list": "Recipes, robots and shipped policies.",
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in ("-h", "--help"):
+        lines = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+        print(f"usage: qw COMMAND [...]\n\n{lines}\n\n`qw COMMAND --help` lists a command's flags.")
+        return
+    try:
+        if command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+        importlib.import_module(f"qw_jax.cli.{command}").main(arguments)
+    except InputError as error:
+        _fail(str(error), 2)
+    except PeerLostError as error:
+        print(f"qw: {error}", file=sys.stderr, flush=True)
+        os._exit(1)  # JAX's exit handler would wait for the lost host
+    except TrainingError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.strerror}: {error.filename}." if error.filename else f"{error}.", 2)
+    except KeyboardInterrupt:
+        _fail("Stopped." + " Go on with `qw train --resume FOLDER`." * (command == "train"), 130)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"qw: {message}", file=sys.stderr)
+    sys.exit(status)

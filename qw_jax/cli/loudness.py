@@ -1,48 +1,30 @@
-"""`qw loudness`: the paper's sound level of recordings."""
+"""`qw loudness`."""
 
+import logging
 from dataclasses import asdict
-from json import dumps
-from typing import Annotated
 
-import tyro
+from qw_jax.cli.flags import Parser
 
 
 def main(argv: list[str]) -> None:
-    def loudness(
-        files: Annotated[list[str], tyro.conf.arg(metavar="FILE...")],
-        /,
-        json: tyro.conf.FlagCreatePairsOff[bool] = False,
-        a_weighting: tyro.conf.FlagCreatePairsOff[bool] = False,
-        background: Annotated[str | None, tyro.conf.arg(metavar="FILE")] = None,
-    ) -> None:
-        """Measure recordings as the quiet-walking paper does: Welch's mean power from 20 Hz to 20 kHz.
+    parser = Parser("loudness", epilog="Levels are uncalibrated: compare only one microphone, gain and distance.")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="WAV, FLAC, MP3 or M4A, or a video with sound.")
+    parser.add_argument("--a-weighting", action="store_true", help="Weight as the ear does. The paper does not.")
+    parser.add_argument("--background", metavar="FILE", help="A recording of the room alone, to subtract.")
+    parser.add_json()
+    given, _ = parser.parse(argv)
+    from qw_jax.cli import output
+    from qw_jax.studies.loudness import measure_files
+    from qw_jax.studies.tables import Table
 
-        Levels are uncalibrated, so compare only recordings made with one microphone, gain and distance.
-
-        Args:
-            files: WAV, FLAC, MP3 or M4A recordings, or videos with sound.
-            json: Print one JSON object instead of a table.
-            a_weighting: Weight frequencies as the ear does. The paper does not.
-            background: A recording of the room alone, whose power is subtracted.
-        """
-        from rich.console import Console
-        from rich.table import Column, Table
-
-        from qw_jax.studies.loudness import measure_files
-
-        results = measure_files(files, a_weighting, background)
-        # File names are shown as typed, even "[red].wav" or ":dog:.wav".
-        errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-        for warning in dict.fromkeys(warning for result in results.values() for warning in result.warnings):
-            errors.print(f"Warning: {warning}", style="yellow")
-        if json:
-            print(dumps({name: asdict(result) for name, result in results.items()}, indent=2, allow_nan=False))
-            return
-        unit = "dBFS(A)" if a_weighting else "dBFS"
-        headers = (f"Level, {unit}/Hz", f"Band power, {unit}", "Length, s")
-        table = Table(Column("File", overflow="fold"), *(Column(header, justify="right") for header in headers))
-        for name, result in results.items():
-            table.add_row(name, f"{result.level_db:.2f}", f"{result.band_power_db:.2f}", f"{result.duration_s:.1f}")
-        Console(markup=False, emoji=False).print(table)
-
-    tyro.cli(loudness, args=argv, prog="qw loudness")
+    results = measure_files(given.files, given.a_weighting, given.background)
+    for warning in dict.fromkeys(warning for result in results.values() for warning in result.warnings):
+        logging.getLogger(__name__).warning("Warning: %s", warning)
+    if given.json:
+        output.print_json({name: asdict(result) for name, result in results.items()})
+    else:
+        unit = "dBFS(A)" if given.a_weighting else "dBFS"
+        rows = [
+            [name, f"{r.level_db:.2f}", f"{r.band_power_db:.2f}", f"{r.duration_s:.1f}"] for name, r in results.items()
+        ]
+        output.print_table(Table(["File", f"Level, {unit}/Hz", f"Band power, {unit}", "Length, s"], rows))

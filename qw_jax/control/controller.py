@@ -91,6 +91,7 @@ class Controller:
         parts = [
             Features(carry.action / 2, self.action_mirror),
             Features(command * (2 / self.command_scale), mirror.COMMAND),
+            Features(2 * (1 - self.moving(command))[None], mirror.SCALAR),  # so that slow is not mistaken for standing
         ]
         if self.settings.gait and carry.stride is not None:
             phases, moving = clock.leg_phases(self.settings.gait, carry.stride), self.moving(command)
@@ -114,7 +115,7 @@ class Controller:
 
     def actuate(self, carry: Carry, action: jax.Array) -> tuple[Carry, Drive]:
         action = jnp.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
-        target = self.anatomy.default_pose.astype(np.float32) + self.settings.action_scale_rad * action[:12]
+        target = self.settings.action_scale_rad * action[:12] + self.anatomy.default_pose.astype(np.float32)
         firmness = jax.nn.sigmoid(action[12:]) if self.settings.sets_gains else jnp.zeros(12)
         kp, kd = (soft + (firm - soft) * firmness for soft, firm in (self.settings.kp, self.settings.kd))
         target = jnp.clip(target, *self.anatomy.joint_limits.T.astype(np.float32))

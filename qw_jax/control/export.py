@@ -39,7 +39,7 @@ def tensor_step(controller: Controller) -> Callable[[Any, Any], dict[str, jax.Ar
     def step(weights: Any, inputs: Any) -> dict[str, jax.Array]:
         parts = [inputs["carry"][end - len(leaf) : end] for end, leaf in zip(ends, leaves, strict=True)]
         sensors = Sensors._make(inputs.get(name) for name in Sensors._fields)
-        carry, drive = controller.step(weights, structure.unflatten(parts), sensors, inputs["command"])
+        carry, drive = controller.step(weights, jax.tree.unflatten(structure, parts), sensors, inputs["command"])
         outputs = drive._asdict() | {"next_carry": jnp.concatenate(jax.tree.leaves(carry))}
         if controller.settings.gait and carry.stride is not None:
             in_swing = clock.leg_phases(controller.settings.gait, carry.stride) < np.pi

@@ -32,8 +32,8 @@ class Perceptron:
     outputs: Mirror
 
     def _layers(self) -> list[tuple[Mirror, Mirror]]:
-        """Hidden units mirror in pairs: the first with the last, and so on."""
-        return list(pairwise([self.inputs, *(swaps(np.arange(n)[::-1]) for n in self.hidden), self.outputs]))
+        """The mirror swaps the two halves of each hidden layer."""
+        return list(pairwise([self.inputs, *(swaps(np.roll(np.arange(n), n // 2)) for n in self.hidden), self.outputs]))
 
     def init(self, key: jax.Array, output_gain: float = 1.0) -> Weights:
         weights = {}
@@ -45,12 +45,35 @@ class Perceptron:
         return weights
 
     def __call__(self, weights: Weights, x: jax.Array) -> jax.Array:
-        for i in range(len(self.hidden) + 1):
-            x = (elu(x) if i else x) @ weights[f"kernel_{i}"] + weights[f"bias_{i}"]
-        return x
+        last = len(self.hidden)
+        return self.layer_inputs(weights, x)[last] @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
+
+    def layer_inputs(self, weights: Weights, x: jax.Array) -> list[jax.Array]:
+        inputs = [x]
+        for i in range(len(self.hidden)):
+            inputs.append(elu(inputs[-1] @ weights[f"kernel_{i}"] + weights[f"bias_{i}"]))
+        return inputs
+
+    def call_symmetric(self, weights: Weights, x: jax.Array) -> jax.Array:
+        """The same as calling with symmetric weights, for half the work between hidden layers.
+
+        Such a kernel is [[A, B], [B, A]], so the sum and the difference of a layer's halves do not mix.
+        """
+        halves = zip(jnp.split(weights["kernel_0"], 2, axis=1), jnp.split(weights["bias_0"], 2), strict=True)
+        one, other = (elu(x @ kernel + bias) for kernel, bias in halves)
+        for i in range(1, last := len(self.hidden)):
+            a, b = jnp.split(jnp.split(weights[f"kernel_{i}"], 2)[0], 2, axis=1)
+            shared = (one + other) @ ((a + b) / 2) + jnp.split(weights[f"bias_{i}"], 2)[0]
+            opposed = (one - other) @ ((a - b) / 2)
+            one, other = elu(shared + opposed), elu(shared - opposed)
+        upper, lower = jnp.split(weights[f"kernel_{last}"], 2)
+        return one @ upper + other @ lower + weights[f"bias_{last}"]
 
     def symmetric(self, weights: Weights) -> Weights:
-        """The nearest weights whose answer to a mirrored input is the mirrored output."""
+        """The nearest weights that treat left and right alike, but for the first bias.
+
+        That bias stays free, since a wholly symmetric policy cannot choose a leg to set off with.
+        """
         out = {}
         for i, (before, after) in enumerate(self._layers()):
             kernel, bias = weights[f"kernel_{i}"], weights[f"bias_{i}"]
@@ -58,4 +81,4 @@ class Perceptron:
                 kernel + kernel[before.source][:, after.source] * np.outer(before.sign, after.sign)
             ) / 2
             out[f"bias_{i}"] = (bias + bias[after.source] * after.sign) / 2
-        return out
+        return out | {"bias_0": weights["bias_0"]}

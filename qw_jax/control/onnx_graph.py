@@ -47,9 +47,8 @@ class _Graph:
             names[variable] = self.constant(value, variable.aval.dtype)
 
         def name(variable: Any) -> str:
-            return (
-                self.constant(variable.val, variable.aval.dtype) if isinstance(variable, Literal) else names[variable]
-            )
+            aval = variable.aval
+            return self.constant(variable.val, aval.dtype) if isinstance(variable, Literal) else names[variable]
 
         for equation in jaxpr.jaxpr.eqns:
             arguments = [name(variable) for variable in equation.invars]

@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
 
 import jax
 import numpy as np
@@ -14,22 +13,14 @@ import psutil
 from jax.sharding import Mesh
 
 from qw_jax.errors import InputError
-from qw_jax.learn.settings import PPOSettings
+from qw_jax.learn.settings import Cluster, PPOSettings
+from qw_jax.machine import usable_cores
 
 ROBOT_AXIS = "robots"
 LEAST_ROBOTS_PER_CORE = 64  # with fewer, the cores spend their time waiting for each other
 PEER_TIMEOUT_S = 30
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """Where the other hosts are. JAX finds what is left out, under Slurm and on TPU pods."""
-
-    coordinator: str | None = None
-    processes: int | None = None
-    process_id: int | None = None
 
 
 def prepare(cluster: Cluster | None = None) -> None:
@@ -51,13 +42,9 @@ def prepare(cluster: Cluster | None = None) -> None:
             )
         except ValueError as error:
             raise InputError(
-                f"Cannot join the other hosts ({str(error).rstrip('.')}); give --coordinator, --processes and --process-id."
+                f"Cannot join the other hosts ({str(error).rstrip('.')}); "
+                "give --coordinator, --processes and --process-id."
             ) from None
-
-
-def usable_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
 def on_cpu() -> bool:

@@ -12,10 +12,12 @@ from jax.sharding import Mesh, PartitionSpec
 from qw_jax.control.network import Perceptron, Weights
 from qw_jax.imports import distribution, losses, networks, optimizer, ppo_networks, types
 from qw_jax.learn.devices import ROBOT_AXIS
+from qw_jax.learn.optimiser import whitened_muon, whiteners
 from qw_jax.learn.rollout import Experience, Robots, Task, roll_out, start_robots
 from qw_jax.learn.settings import PPOSettings
 
-ANNEALED_SHARE = 0.1
+WHITENING_SAMPLES = 2048
+LAST_KL_SHARE = 0.25
 CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new critic
 
 
@@ -46,9 +48,16 @@ class PPO:
     mesh: Mesh
 
     @cached_property
-    def _optimiser(self) -> optax.GradientTransformation:
-        adam = optax.inject_hyperparams(optax.adam)(learning_rate=self.settings.learning_rate)
-        return optax.chain(optax.clip_by_global_norm(1.0), adam)
+    def _optimisers(self) -> tuple[Any, Any, Any]:
+        """One for each part of the parameters. Only the actor's rate adapts."""
+        settings = self.settings
+
+        def descent(learning_rate: float) -> optax.GradientTransformation:
+            direction = whitened_muon() if settings.optimiser == "muon" else optax.scale_by_adam()
+            return optax.chain(optax.clip_by_global_norm(1.0), direction, optax.scale(-learning_rate))
+
+        adaptive = optax.inject_hyperparams(descent)(settings.learning_rate)
+        return adaptive, optax.adam(settings.std_learning_rate), descent(settings.critic_learning_rate)
 
     def start(self, seed: jax.Array, trained: tuple[Weights, jax.Array] | None = None) -> TrainState:
         """`trained` is an actor and its log standard deviation, to start from."""
@@ -63,7 +72,7 @@ class PPO:
             iteration=jnp.zeros((), int),
             actor_learns_from=jnp.array(CRITIC_WARMUP_ITERATIONS if trained else 0, jnp.int32),
             params=params,
-            optimiser=self._optimiser.init(params),
+            optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, params, strict=True)),
             curriculum=self.task.curriculum.start(),
             robots=start_robots(self.task, keys[2], self.settings.robots),
         )
@@ -86,8 +95,11 @@ class PPO:
         return state, stats
 
     def _gather(self, params: Params, lesson: Any, robots: Robots) -> tuple[Robots, Experience, dict[str, jax.Array]]:
-        actor = partial(self.actor, params.actor)
+        actor = partial(self._call, self.actor, params.actor)
         return roll_out(self.task, actor, jnp.exp(params.log_std), lesson, robots, self.settings.horizon)
+
+    def _call(self, network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
+        return network.call_symmetric(weights, x) if self.settings.symmetry else network(weights, x)
 
     def _symmetric(self, params: Params) -> Params:
         log_std = (params.log_std + params.log_std[self.actor.outputs.source]) / 2
@@ -96,7 +108,7 @@ class PPO:
     def _learn(self, state: TrainState, experience: Experience) -> tuple[Params, Any, dict[str, jax.Array]]:
         settings = self.settings
         left = 1 - state.iteration / self.iterations
-        annealing = jnp.clip(left / settings.anneal_share, ANNEALED_SHARE, 1) if settings.anneal_share else 1.0
+        annealing = jnp.clip(left / settings.anneal_share, 0, 1) if settings.anneal_share else 1.0
         actor_learns = state.iteration >= state.actor_learns_from
         # Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices.
         minibatches = jax.tree.map(
@@ -106,12 +118,23 @@ class PPO:
             partial(self._loss, jnp.exp(state.params.log_std), settings.entropy * annealing), has_aux=True
         )
 
+        every = max(1, settings.steps_per_iteration // WHITENING_SAMPLES)
+        actor_x, critic_x = (experience.obs[part][:, ::every] for part in ("actor", "critic"))
+        whitenings = (
+            whiteners(self.actor.layer_inputs(state.params.actor, actor_x)),
+            None,
+            whiteners(self.critic.layer_inputs(state.params.critic, critic_x)),
+        )
+
         def update(carry: tuple[Params, Any], minibatch: Experience) -> tuple[tuple[Params, Any], dict]:
             params, optimiser = carry
             grads, metrics = gradient(params, minibatch)
             grads = self._symmetric(grads) if settings.symmetry else grads
-            grads = jax.tree.map(lambda g: g * actor_learns, grads)._replace(critic=grads.critic)
-            steps, optimiser = self._optimiser.update(grads, optimiser)
+            parts = zip(self._optimisers, grads, optimiser, whitenings, strict=True)
+            updates = [rule.update(grad, memory, whitening=whitening) for rule, grad, memory, whitening in parts]
+            steps, optimiser = map(Params._make, zip(*updates, strict=True))
+            steps = self._symmetric(steps) if settings.symmetry else steps
+            steps = jax.tree.map(lambda step: step * actor_learns, steps)._replace(critic=steps.critic)
             return (optax.apply_updates(params, steps), optimiser), metrics
 
         (params, optimiser), metrics = jax.lax.scan(
@@ -119,27 +142,19 @@ class PPO:
             (state.params, state.optimiser),
             length=settings.epochs,
         )
-        kl, wanted_kl = metrics["kl_mean"].mean(), settings.kl * annealing
-        optimiser, rate = optimizer.adaptive_kl_learning_rate(
-            optimiser, jnp.where(actor_learns, kl, wanted_kl), wanted_kl
+        kl, wanted_kl = metrics["kl_mean"].mean(), settings.kl * (LAST_KL_SHARE + (1 - LAST_KL_SHARE) * annealing)
+        _, rate = optimizer.adaptive_kl_learning_rate(
+            optimiser.actor, jnp.where(actor_learns, kl, wanted_kl), wanted_kl
         )
-        return (
-            params,
-            optimiser,
-            {
-                "kl": kl,
-                "learning_rate": rate,
-                "value_loss": metrics["v_loss"].mean(),
-                "action_std": jnp.exp(params.log_std[:12]).mean(),
-                "weight_norm": optax.tree.norm(params),
-            },
-        )
+        stats = {"kl": kl, "learning_rate": rate, "value_loss": metrics["v_loss"].mean()}
+        stats |= {"action_std": jnp.exp(params.log_std[:12]).mean(), "weight_norm": optax.tree.norm(params)}
+        return params, optimiser, stats
 
     def _loss(self, old_std: jax.Array, entropy: Any, params: Params, batch: Experience) -> tuple[jax.Array, Any]:
         def apply(network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
             """Brax puts time first; robots first is how the data lie in memory and across devices."""
             by_robot = jnp.moveaxis(x, -2, 0)
-            out = network(weights, by_robot.reshape(-1, x.shape[-1]))
+            out = self._call(network, weights, by_robot.reshape(-1, x.shape[-1]))
             return jnp.moveaxis(out.reshape(*by_robot.shape[:-1], -1), 0, -2)
 
         def policy(_: None, weights: tuple[Weights, jax.Array], obs: dict) -> tuple[jax.Array, jax.Array]:

@@ -25,7 +25,9 @@ class Task(Protocol):
 
     @property
     def curriculum(self) -> Curriculum: ...
-    def reset(self, rng: jax.Array) -> State: ...
+    def start(self, key: jax.Array) -> Any: ...
+    def observe(self, episode: Any) -> dict[str, jax.Array]: ...
+    def surprise(self, episode: Any, key: jax.Array, steps: int) -> Any: ...
     def step(self, state: State, action: jax.Array, weights: Any, /) -> State: ...
 
 
@@ -35,7 +37,6 @@ class Robots(NamedTuple):
     key: jax.Array
     steps_left: jax.Array
     episode: Any
-    obs: dict[str, jax.Array]
 
 
 class Experience(NamedTuple):
@@ -52,10 +53,9 @@ class Experience(NamedTuple):
 
 def start_robots(task: Task, key: jax.Array, count: int) -> Robots:
     keys = jax.random.split(key, (3, count))
-    state = jax.vmap(task.reset)(keys[0])
     # First episodes of random length spread the resets over the iterations.
     steps_left = jax.random.randint(keys[1, 0], (count,), 1, task.episode_steps + 1)
-    return Robots(keys[2], steps_left, state.pipeline_state, state.obs)
+    return Robots(keys[2], steps_left, jax.vmap(task.start)(keys[0]))
 
 
 def roll_out(
@@ -63,10 +63,13 @@ def roll_out(
 ) -> tuple[Robots, Experience, dict[str, jax.Array]]:
     """Step every robot `horizon` times. The third result has each robot's metrics, summed over its valid steps.
 
-    Robots are reset only at the end. The steps stay cheap that way, and a time-out is bootstrapped exactly, like any
-    other end of a rollout. A robot that falls earlier waits, and its remaining steps are void.
+    Resets, new commands and pushes come only at the end. The steps stay cheap that way, a time-out is bootstrapped
+    exactly, and no advantage holds a jump in value that the policy could not foresee. A robot that falls earlier
+    waits, and its remaining steps are void.
     """
-    next_key, reset_key, noise_key = jax.vmap(lambda key: jax.random.split(key, 3), out_axes=1)(robots.key)
+    next_key, reset_key, surprise_key, noise_key = jax.vmap(lambda key: jax.random.split(key, 4), out_axes=1)(
+        robots.key
+    )
     noise = jax.vmap(lambda key: jax.random.normal(key, (horizon, len(std))), out_axes=1)(noise_key)
     zero = jnp.zeros(len(robots.key))
 
@@ -82,13 +85,15 @@ def roll_out(
         fell = state.done > 0
         return (state.pipeline_state, safe, over | fell), ((obs, mean, action, reward, fell, void), metrics)
 
-    (episode, obs, over), (steps, metrics) = jax.lax.scan(step, (robots.episode, robots.obs, zero > 0), noise)
+    first = robots.episode, jax.vmap(task.observe)(robots.episode), zero > 0
+    (episode, obs, over), (steps, metrics) = jax.lax.scan(step, first, noise)
     by_robot = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
     experience = Experience._make([*by_robot, jax.tree.map(lambda x: x[:, None], obs)])
 
-    going = Robots(next_key, robots.steps_left - horizon, episode, obs)
-    state = jax.vmap(task.reset)(reset_key)
-    fresh = Robots(next_key, jnp.full_like(robots.steps_left, task.episode_steps), state.pipeline_state, state.obs)
+    going = Robots(
+        next_key, robots.steps_left - horizon, jax.vmap(task.surprise, (0, 0, None))(episode, surprise_key, horizon)
+    )
+    fresh = Robots(next_key, jnp.full_like(robots.steps_left, task.episode_steps), jax.vmap(task.start)(reset_key))
     ended = over | (going.steps_left <= 0)
     robots = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new, old), fresh, going)
     return robots, experience, {name: values.sum(axis=0, dtype=float) for name, values in metrics.items()}

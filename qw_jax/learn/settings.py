@@ -1,4 +1,7 @@
-"""The learner's settings. The defaults are legged_gym's, but for the two that set exploration."""
+"""The learner's settings. Batch, clip, discount and lambda are legged_gym's."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 from qw_jax.settings import Count, NonNegative, Positive, Share, settings
 
@@ -15,7 +18,13 @@ class PPOSettings:
     """Updates in each pass."""
     learning_rate: Positive = 1e-3
     """The first learning rate; it then adapts to `kl`."""
-    kl: Positive = 0.01
+    critic_learning_rate: Positive = 3e-3
+    """The critic's, which stays fixed."""
+    std_learning_rate: Positive = 1.8e-3
+    """That of the exploration noise's logarithm, which stays fixed too."""
+    optimiser: Literal["adam", "muon"] = "muon"
+    """muon, on whitened layer inputs, or legged_gym's adam."""
+    kl: Positive = 0.02
     """How far an iteration should move the policy."""
     clip: Positive = 0.2
     """PPO's limit on the probability ratio."""
@@ -23,17 +32,26 @@ class PPOSettings:
     """Gamma."""
     gae_lambda: Share = 0.95
     """Lambda of the advantage estimate."""
-    entropy: NonNegative = 0.003
+    entropy: NonNegative = 0.004
     """Weight of the bonus for exploring."""
     initial_std: Positive = 0.5
     """The first noise on the actions."""
-    reward_scale: Positive = 1.0
+    reward_scale: Positive = 2.0
     """Multiplies the rewards that the critic learns."""
-    anneal_share: Share = 0.0
-    """Over this last share of training, `kl` and `entropy` fall to a tenth."""
-    symmetry: bool = False
+    anneal_share: Share = 0.7
+    """Over this last share of training, `entropy` falls to zero and `kl` to a quarter."""
+    symmetry: bool = True
     """Keep actor and critic left-right symmetric, so that each step also teaches its mirror image."""
 
     @property
     def steps_per_iteration(self) -> int:
         return self.robots * self.horizon
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where the other hosts are. JAX finds what is left out, under Slurm and on TPU pods."""
+
+    coordinator: str | None = None
+    processes: int | None = None
+    process_id: int | None = None

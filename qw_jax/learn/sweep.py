@@ -1,7 +1,6 @@
 """Several seeds of one learner as one compiled program, spread over the devices. A single run is a sweep of one."""
 
 from collections.abc import Callable, Sequence
-
 from typing import Any
 
 import jax
@@ -41,7 +40,7 @@ class Sweep:
         return jax.eval_shape(self.ppo.start, 0)
 
     def to_devices(self, states: Sequence[TrainState]) -> TrainState:
-        def place(sharding: NamedSharding, part: Any) -> Any:
+        def place(sharding: Any, part: Any) -> Any:
             return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), part)
 
         return TrainState._make(map(place, self._layout, jax.tree.map(lambda *seeds: np.stack(seeds), *states)))

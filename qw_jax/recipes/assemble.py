@@ -17,12 +17,7 @@ from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
 
 
 def make_controller(recipe: Recipe, robot: Robot) -> Controller:
-    commands = recipe.commands
-    limits = np.array([commands.vx, commands.vy, commands.yaw_rate])
-    # Training also stands still and moves along single axes, so zero is always within range.
-    return Controller(
-        recipe.controller, robot.anatomy, np.stack([limits[:, 0].clip(max=0), limits[:, 1].clip(min=0)], 1)
-    )
+    return Controller(recipe.controller, robot.anatomy, np.array(recipe.commands.limits, float))
 
 
 def make_env(recipe: Recipe, robot: Robot) -> Locomotion:
@@ -51,5 +46,9 @@ def make_learner(recipe: Recipe, robot: Robot) -> PPO:
     env = make_env(recipe, robot)
     if recipe.ppo.symmetry and not robot.is_symmetric:
         raise InputError(f"The left and right legs of {recipe.robot} differ; train it with --ppo.symmetry false.")
+    if recipe.ppo.symmetry and any(width % 2 for width in recipe.controller.hidden):
+        raise InputError(
+            "Symmetric networks pair their units; make controller.hidden even, or use --ppo.symmetry false."
+        )
     critic = Perceptron(env.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
     return PPO(env, env.controller.actor, critic, recipe.ppo, recipe.iterations, devices.make_mesh(recipe.ppo))

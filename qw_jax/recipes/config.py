@@ -2,26 +2,21 @@
 
 import dataclasses
 import tomllib
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pydantic
 import tomli_w
 
 from qw_jax.errors import InputError, unknown
 from qw_jax.recipes.recipe import Recipe
+from qw_jax.settings import described, validated
 
 FORMAT_VERSION = 1
 REWARD_TABLES = ("rewards", "curriculum.rewards")
 OPTIONAL_TABLES = ("controller.gait", "curriculum")  # `false` turns them off, since TOML has no null
+SETTINGS = described(Recipe)
 Flat = dict[str, Any]
-
-
-@cache
-def _adapter() -> pydantic.TypeAdapter[Recipe]:
-    return pydantic.TypeAdapter(Recipe)
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Flat:
@@ -43,22 +38,8 @@ def _nest(flat: Flat) -> dict[str, Any]:
                 table[parent] = {}
             table = table[parent]
         if value != {} or last not in table:
-            table[last] = None if name in OPTIONAL_TABLES and value in (False, "false", "none") else value
+            table[last] = None if name in OPTIONAL_TABLES and value in (False, "false") else value
     return nested
-
-
-def setting_docs() -> dict[str, str]:
-    """Every setting's dotted name and description."""
-    schema = _adapter().json_schema()
-
-    def walk(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-        for key, field in table["properties"].items():
-            if reference := field.get("anyOf", [field])[0].get("$ref"):
-                yield from walk(schema["$defs"][reference.split("/")[-1]], f"{prefix}{key}.")
-            else:
-                yield prefix + key, field["description"]
-
-    return dict(walk(schema, ""))
 
 
 def as_data(recipe: Recipe) -> dict[str, Any]:
@@ -89,7 +70,7 @@ def from_data(data: Mapping[str, Any]) -> Recipe:
             f"The config has format_version {version!r}, and this qw-jax reads {FORMAT_VERSION}; upgrade it."
         )
     _check_names(flat)
-    for name in setting_docs():
+    for name in SETTINGS:
         turned_off = any(name.startswith(f"{table}.") and table in flat for table in OPTIONAL_TABLES)
         if not turned_off and not any(given == name or given.startswith(f"{name}.") for given in flat):
             raise InputError(f"The config lacks '{name}'; add it, or remove format_version to give only changes.")
@@ -104,7 +85,7 @@ def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
 
 
 def _check_names(flat: Flat) -> None:
-    known = [*setting_docs(), *OPTIONAL_TABLES]
+    known = [*SETTINGS, *OPTIONAL_TABLES]
     for name, value in flat.items():
         empty_table = value == {} and any(setting.startswith(f"{name}.") for setting in known)
         if name not in known and name.rpartition(".")[0] not in REWARD_TABLES and not empty_table:
@@ -113,15 +94,4 @@ def _check_names(flat: Flat) -> None:
 
 
 def _validated(flat: Flat) -> Recipe:
-    try:
-        return _adapter().validate_python(_nest(flat))
-    except pydantic.ValidationError as errors:
-        error = errors.errors()[0]
-        name = ".".join(part for part in error["loc"] if isinstance(part, str))
-        reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        if error["type"] in ("tuple_type", "too_long") or (error["type"] == "missing" and name in flat):
-            reason = "it takes a list of numbers, as in `qw train --help`"
-        elif error["type"] == "missing":
-            raise InputError(f"The setting '{name}' is needed too; give it a value.") from None
-        given = flat.get(name, error["input"])
-        raise InputError(f"The setting '{name}' cannot be {given!r}: {reason[0].lower()}{reason[1:]}.") from None
+    return validated(Recipe, _nest(flat))

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import yaml
 
 from qw_jax.control.controller import Controller
 from qw_jax.control.export import controller_onnx, stored_weights
+from qw_jax.control.flat import flat_form
 from qw_jax.control.onnx_graph import Arrays
 from qw_jax.errors import InputError
 from qw_jax.files import write_whole
@@ -41,9 +43,15 @@ def export_checkpoint(run: RunFolder, file: Path) -> Path:
     return file
 
 
-def trained_actor(policy: Policy, controller: Controller) -> tuple[Arrays, np.ndarray]:
-    """A policy's weights and log standard deviation, for `controller` to start from."""
-    theirs, ours = policy.recipe.controller, controller.settings
+def flat_files(policy: Policy) -> tuple[bytes, bytes]:
+    """The ONNX and the YAML of a policy's flat form."""
+    model, layout = flat_form(make_controller(policy.recipe, policy.robot), stored_weights(policy.file))
+    return model.SerializeToString(), yaml.safe_dump(layout, sort_keys=False, default_flow_style=None).encode()
+
+
+def trained_actor(policy: Policy, recipe: Recipe) -> tuple[Arrays, np.ndarray]:
+    """A policy's weights and log standard deviation, for `recipe` to start from."""
+    theirs, ours = policy.recipe.controller, recipe.controller
     for name in ("hidden", "sets_gains", "switches", "gyro", "history"):
         if getattr(theirs, name) != getattr(ours, name):
             raise InputError(
@@ -52,6 +60,8 @@ def trained_actor(policy: Policy, controller: Controller) -> tuple[Arrays, np.nd
             )
     if bool(theirs.gait) != bool(ours.gait):
         raise InputError(f"Only one of {policy.name} and this run has a gait clock; use '{policy.recipe.recipe}'.")
+    if recipe.ppo.symmetry and not policy.recipe.ppo.symmetry:
+        raise InputError(f"{policy.name} is not left-right symmetric; start from it with --ppo.symmetry false.")
     return stored_weights(policy.file), np.array(policy.controller.metadata["action_log_std"], np.float32)
 
 

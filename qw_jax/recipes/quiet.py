@@ -5,7 +5,7 @@ from dataclasses import replace
 from qw_jax.control.settings import ControllerSettings, Gait
 from qw_jax.learn.settings import PPOSettings
 from qw_jax.recipes.recipe import Recipe
-from qw_jax.tasks.settings import Curriculum, Randomisation, TaskSettings
+from qw_jax.tasks.settings import Commands, Curriculum, Randomisation, TaskSettings
 
 WALKING = {
     "track_speed": 1.0,
@@ -20,37 +20,56 @@ WALKING = {
     "target_change": -0.02,
     "gain_change": -0.005,
 }
-MILD = {"contact_speed": -5.0, "joint_acceleration": -2e-7, "trunk_acceleration": -5e-5}
-STRICT = {"contact_speed": -25.0, "joint_acceleration": -4e-7, "trunk_acceleration": -1e-4}
-FIXED_GAINS = ControllerSettings(kp=(5.0, 5.0), kd=(0.04, 0.04))
+MILD = {"touchdown_speed": -5.0, "joint_acceleration": -2e-7, "trunk_acceleration": -5e-5}
+STRICT = {"touchdown_speed": -25.0, "joint_acceleration": -4e-7, "trunk_acceleration": -1e-4}
+FIXED_GAINS = ControllerSettings(kp=(5.0, 5.0), kd=(0.04, 0.04))  # the middle of the proposed policy's range
 
 QUIET = Recipe(
     recipe="quiet",
     robot="aibo",
-    steps=20_000_000,
+    steps=12_000_000,
     rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT),
-    ppo=PPOSettings(symmetry=True, anneal_share=0.3, reward_scale=5),
 )
+BASELINE = replace(QUIET, recipe="baseline", controller=FIXED_GAINS, rewards=WALKING, curriculum=None)
+FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
+MILD_ONLY = replace(QUIET, recipe="mild", curriculum=None)
+STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=None)
+NO_SWITCHES = replace(QUIET, recipe="no-switches", controller=ControllerSettings(switches=False))
+WIDE_FRICTION = replace(QUIET, recipe="wide-friction", randomisation=Randomisation(friction=(0.2, 0.9)))
+HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bumps_m=(0.002, 0.03)))
 
-BASELINE = replace(
-    QUIET,
-    recipe="baseline",
-    controller=FIXED_GAINS,
-    rewards={name: weight for name, weight in WALKING.items() if name != "gain_change"},
-    curriculum=None,
-)
-
+# A clock keeps it stepping, so that the penalties can be far stricter than the paper's without making it stand.
 WHISPER = replace(
     QUIET,
     recipe="whisper",
-    controller=ControllerSettings(gyro=True, gait=Gait(frequency_hz=1.3)),
-    task=TaskSettings(clip_reward=False),
-    randomisation=Randomisation(slope_deg=10),
+    steps=18_000_000,
+    controller=ControllerSettings(gyro=True, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
+    task=TaskSettings(speed_tolerance=0.01, yaw_tolerance=0.2, swing_height_m=0.0065, clip_reward=False),
+    commands=Commands(vx=(-0.12, 0.15), vy=(-0.1, 0.1), yaw_rate=(-0.5, 0.5), slowest_m_s=0.04, slowest_rad_s=0.15),
+    randomisation=Randomisation(bumps_m=(0.0, 0.002), slope_deg=8, push_m_s=0.1, force_n=0.2, torque_nm=0.03),
+    rewards={name: weight for name, weight in (WALKING | MILD).items() if name != "air_time"}
+    | {"alive": 2.0, "track_speed": 3.0, "tilt": -2.0, "pose": -0.1, "gain_change": -0.02, "stand_still": -0.1}
+    | {"swing_arc": -0.7, "touchdown_speed": -10.0, "sinking_speed": -5.0},
+    curriculum=Curriculum(
+        rewards=STRICT | {"touchdown_speed": -400.0, "approach_speed": -80.0, "sinking_speed": -70.0},
+        threshold=1.4,
+        ramp_iterations=250,
+    ),
+    ppo=PPOSettings(discount=0.98, std_learning_rate=2.2e-3),
 )
 
 RECIPES = {
-    QUIET.recipe: (QUIET, "The quiet-walking paper's proposed controller."),
-    BASELINE.recipe: (BASELINE, "Its RL baseline: fixed gains, no noise terms, no curriculum."),
-    WHISPER.recipe: (WHISPER, "Ours: quieter than the paper's, and sure-footed on ramps."),
+    recipe.recipe: (recipe, about)
+    for recipe, about in [
+        (QUIET, "The quiet-walking paper's proposed controller."),
+        (BASELINE, "Its RL baseline: fixed gains, no noise terms, no curriculum."),
+        (FIXED_PD, "quiet with fixed gains."),
+        (MILD_ONLY, "quiet with only the first phase's penalties."),
+        (STRICT_ONLY, "quiet with the second phase's penalties from the start."),
+        (NO_SWITCHES, "quiet without paw switches."),
+        (WIDE_FRICTION, "quiet with friction from 0.2 to 0.9."),
+        (HIGH_BUMPS, "quiet with bumps up to 3 cm."),
+        (WHISPER, "Ours: quieter than the paper's, and sure-footed on ramps."),
+    ]
 }

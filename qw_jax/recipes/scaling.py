@@ -11,6 +11,7 @@ LENGTH, MASS, TORQUE = (1, 0), (0, 1), (1, 1)
 SETTING_UNITS = {
     "commands.vx": LENGTH,
     "commands.vy": LENGTH,
+    "commands.slowest_m_s": LENGTH,
     "task.speed_tolerance": (2, 0),
     "task.swing_height_m": LENGTH,
     "randomisation.payload_kg": MASS,
@@ -27,6 +28,7 @@ REWARD_UNITS = {
     "contact_speed": (-2, 0),
     "touchdown_speed": (-2, 0),
     "approach_speed": (-2, 0),
+    "sinking_speed": (-2, 0),
 }
 
 
@@ -46,4 +48,4 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
 
 def for_cpu(recipe: Recipe) -> Recipe:
     """On a CPU, learning costs more than simulating, so take fresher samples in smaller batches and reuse them less."""
-    return replace(recipe, ppo=replace(recipe.ppo, robots=512, epochs=2, minibatches=8))
+    return replace(recipe, ppo=replace(recipe.ppo, robots=512, epochs=2, minibatches=4))

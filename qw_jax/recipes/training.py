@@ -14,7 +14,7 @@ from qw_jax.errors import InputError
 from qw_jax.learn import devices, loop
 from qw_jax.learn.checkpoints import Arrays, arranged
 from qw_jax.learn.sweep import Sweep, check_fits
-from qw_jax.recipes.assemble import make_controller, make_learner
+from qw_jax.recipes.assemble import make_learner
 from qw_jax.recipes.exporting import export_checkpoint, trained_actor
 from qw_jax.recipes.policy import open_policy
 from qw_jax.recipes.recipe import Recipe
@@ -31,7 +31,7 @@ def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | P
     check_fits(make_learner(recipe, robot), recipe.engine, seeds)
     initial = open_policy(init_from) if init_from else None
     if initial:
-        trained_actor(initial, make_controller(recipe, robot))
+        trained_actor(initial, recipe)
     if out is None and jax.process_count() > 1:
         raise InputError("Several hosts need a folder that all of them can read; give it with --out.")
 
@@ -53,7 +53,7 @@ def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | P
 
 
 def finish_runs(runs: list[RunFolder], watch: loop.Watcher) -> None:
-    """Train each run from its newest checkpoint to its end, and export it. Runs that differ only in seed go together."""
+    """Train each run from its newest checkpoint to its end, and export it. Seeds of one recipe go together."""
     with contextlib.ExitStack() as locks:
         groups: dict[tuple[str, int], list[tuple[RunFolder, Arrays | None]]] = defaultdict(list)
         for run in runs:
@@ -90,6 +90,6 @@ def _train_together(runs: list[RunFolder], saved: list[Arrays], iteration: int, 
         state = sweep.to_devices([arranged(arrays, shapes) for arrays in saved])
     else:
         initial = runs[0].initial_policy_file
-        trained = trained_actor(open_policy(initial), make_controller(recipe, robot)) if initial.exists() else None
+        trained = trained_actor(open_policy(initial), recipe) if initial.exists() else None
         state = sweep.start([run.recipe().seed for run in runs], trained)
     loop.run(sweep, state, [run.path for run in runs], recipe.checkpoint_every, watch)

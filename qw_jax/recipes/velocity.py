@@ -1,19 +1,18 @@
 """Plain command tracking, with legged_gym's rewards for the A1 on level ground."""
 
 from qw_jax.control.settings import ControllerSettings
-from qw_jax.learn.settings import PPOSettings
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.tasks.settings import Commands, Randomisation, TaskSettings
 
 VELOCITY = Recipe(
     recipe="velocity",
     robot="a1",
-    steps=20_000_000,
+    steps=10_000_000,
     controller=ControllerSettings(
         rate_hz=50, kp=(20.0, 20.0), kd=(0.5, 0.5), switches=False, gyro=True, joint_speed_rad_s=12.0
     ),
     task=TaskSettings(episode_s=20.0, speed_tolerance=0.25, yaw_tolerance=0.25, air_time_s=0.25, swing_height_m=0.06),
-    commands=Commands(vx=(-1.0, 1.0), vy=(-0.6, 0.6), yaw_rate=(-1.0, 1.0), every_s=10.0),
+    commands=Commands(vx=(-1.0, 1.0), vy=(-0.6, 0.6), yaw_rate=(-1.0, 1.0), slowest_m_s=0.2, every_s=5.0),
     randomisation=Randomisation(
         payload_kg=(-1.0, 2.0),
         friction=(0.5, 1.25),
@@ -36,7 +35,6 @@ VELOCITY = Recipe(
         "collisions": -1.0,
         "action_change": -0.01,
     },
-    ppo=PPOSettings(symmetry=True, anneal_share=0.3, reward_scale=5, entropy=0.005),
 )
 
 RECIPES = {VELOCITY.recipe: (VELOCITY, "Plain command tracking with legged_gym's rewards.")}

@@ -37,6 +37,9 @@ def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
     spec.add_texture(name="qw_floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=64, height=64, **checks)
     material = spec.add_material(name="qw_floor", texuniform=True, texrepeat=[10, 10])
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "qw_floor"
+    sky = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT, "rgb1": [0.62, 0.72, 0.84], "rgb2": [0.8, 0.85, 0.9]}
+    spec.add_texture(name="qw_sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=32, height=192, **sky)
+    spec.visual.headlight.ambient = [0.35] * 3
     shared = {"material": "qw_floor", "friction": [ground.friction, 0.005, 0.0001], "contype": 1, "conaffinity": 1}
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 0.1], **shared)
     if ground.ramp_deg:
@@ -51,7 +54,7 @@ def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
 def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
     """The robot's joints, bodies and keyframe keep their ids. Its actuators are off: motors apply joint torques."""
     spec = mujoco.MjSpec.from_string(robot.xml)
-    for element in [*spec.worldbody.geoms, *spec.sensors]:
+    for element in [*spec.worldbody.geoms, *spec.worldbody.lights, *spec.sensors]:
         spec.delete(element)
     _add_ground(spec, ground)
     spec.option.timestep, spec.option.iterations, spec.option.tolerance = TIMESTEP_S, 100, 1e-8
@@ -65,6 +68,9 @@ def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
         for kind in (_SENSOR.mjSENS_FRAMEPOS, _SENSOR.mjSENS_FRAMELINVEL, _SENSOR.mjSENS_FRAMEANGVEL):
             spec.add_sensor(type=kind, objtype=_OBJECT.mjOBJ_GEOM, objname=name)
     trunk = spec.bodies[robot.trunk]
+    trunk.add_light(
+        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, pos=[0.3, -0.5, 2], dir=[-0.15, 0.25, -1], diffuse=[0.4] * 3
+    )
     trunk.name = trunk.name or "qw_trunk"
     spec.add_sensor(reftype=_OBJECT.mjOBJ_BODY, refname=trunk.name, intprm=[_FOUND, 0, 1], **world)
     return spec.compile()

@@ -1,6 +1,6 @@
 """One `step` for one robot, from either engine. Batch it with `jax.vmap`."""
 
-from typing import Any
+from typing import Any, Literal
 
 import jax
 
@@ -11,10 +11,8 @@ from qw_jax.sim.robot import Robot
 from qw_jax.sim.training_model import training_model
 
 
-def choose_engine(wanted: str) -> str:
-    if wanted != "auto":
-        return wanted
-    return "fused" if jax.default_backend() == "cpu" else "mjx"
+def choose_engine(wanted: str) -> Literal["fused", "mjx"]:
+    return "fused" if wanted == "fused" or (wanted == "auto" and jax.default_backend() == "cpu") else "mjx"
 
 
 def make_step(engine: str, robot: Robot, timestep_s: float, substeps: int, passes: int = 4) -> Step:

@@ -3,37 +3,22 @@
 import copy
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Annotated
 
 import numpy as np
 from mujoco.batch import Batch
-from pydantic import Field
 
 from qw_jax import runtime
 from qw_jax.control.signals import Drive, Sensors
-from qw_jax.settings import Positive, Share, settings
+from qw_jax.machine import usable_cores
 from qw_jax.sim import arena
 from qw_jax.sim.motors import MotorLimits, motor_torque
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.settings import Flaws
 from qw_jax.sim.trace import Trace, in_trunk_frame
 
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
 SENSOR_NOISE = Sensors(0.01, 1.5, 0.05, 0.2, 0.0)  # half-widths at `sensor_noise` 1: the quiet paper's, for training
-
-
-@settings
-class Flaws:
-    """How the hardware falls short."""
-
-    latency_ms: Annotated[float, Field(ge=0, le=200)] = 0.0
-    """Age of the sensor readings."""
-    chatter: Share = 0.0
-    """The chance that a paw switch reads wrong, at each reading."""
-    motor_strength: Positive = 1.0
-    """Multiplies every motor's torque."""
-    sensor_noise: Annotated[float, Field(ge=0, le=2)] = 0.0
-    """Sensor noise, where 1 is that of the quiet paper's training."""
 
 
 class Simulation:
@@ -53,7 +38,7 @@ class Simulation:
         self._controllers = [copy.copy(controller) for _ in seeds]
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
-        self._batch = Batch(self.model, len(seeds), nthread=0 if len(seeds) > 3 else 1)
+        self._batch = Batch(self.model, len(seeds), nthread=max(1, min(usable_cores(), len(seeds) // 4)))
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))
         self._torques = self._batch.bind("qfrc_applied")
         self.reset()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Trace:
     qvel: np.ndarray
     sensors: np.ndarray
     kp: np.ndarray
-    dt_s: float = arena.TIMESTEP_S
+    dt_s: ClassVar[float] = arena.TIMESTEP_S
 
     def after(self, seconds: float) -> "Trace":
         start = round(seconds / self.dt_s)

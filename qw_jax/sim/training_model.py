@@ -55,8 +55,8 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
             contype=1 << leg,
             conaffinity=0,
         )
-    for leg in FEET:
+    for leg in range(4):
         plane = spec.worldbody.add_body(mocap=True)
-        plane.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=1 << int(leg))
+        plane.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=1 << leg)
     spec.add_key(name="home", qpos=[0, 0, robot.standing_height_m, 1, 0, 0, 0, *robot.anatomy.default_pose])
     return spec.compile()

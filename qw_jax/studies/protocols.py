@@ -8,11 +8,13 @@ import numpy as np
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim import arena
-from qw_jax.sim.rollout import Flaws, Simulation
+from qw_jax.sim.rollout import Simulation
+from qw_jax.sim.settings import Flaws
 from qw_jax.sim.trace import Trace
 from qw_jax.studies.footsteps import synthesise
 from qw_jax.studies.loudness import level_db
 from qw_jax.studies.measures import measure_runs
+from qw_jax.studies.tables import spread
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
 RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20.0, 4, 30
@@ -23,8 +25,8 @@ SPEED_TOLERANCE = 0.01  # as a share of the wanted speed
 COMMANDS = {
     "forward": (1, 0, 0),
     "backward": (-1, 0, 0),
-    "left": (0, 0.5, 0),
-    "right": (0, -0.5, 0),
+    "left": (0, 1, 0),
+    "right": (0, -1, 0),
     "turn left": (0, 0, 1),
     "turn right": (0, 0, -1),
     "stand": (0, 0, 0),
@@ -35,11 +37,6 @@ TURN_RAD_S = 0.5
 def finite(value: Any) -> float | None:
     """A figure for JSON, which has no NaN."""
     return float(value) if np.isfinite(value) else None
-
-
-def mean_of_finite(values: Iterable[float | None]) -> float | None:
-    kept = [value for value in values if value is not None and np.isfinite(value)]
-    return float(np.mean(kept)) if kept else None
 
 
 def footstep_sound(trace: Trace, run: int = 0, floor: str = "wood") -> np.ndarray:
@@ -91,7 +88,7 @@ class Judge:
 
     def walk(self, command_m_s: float, runs: int) -> tuple[dict[str, Any], Trace]:
         """Means over the runs that stay up, and the trace of the first few runs."""
-        measured, fell, traces = [], [], []
+        measured, fell, traces = [], [], list[Trace]()
         for first in range(0, runs, RUNS_AT_ONCE):
             simulation = self.simulation(range(first, min(first + RUNS_AT_ONCE, runs)))
             whole = simulation.run(np.array([command_m_s, 0, 0]), SETTLE_S + MEASURE_S)
@@ -100,9 +97,11 @@ class Judge:
             fell.append(whole.fell)
             traces = traces or [trace]
         up = ~np.concatenate(fell)
-        means = {name: mean_of_finite(np.concatenate([m[name] for m in measured])[up]) for name in measured[0]}
-        levels = [level_db(footstep_sound(traces[0], run)) for run in np.flatnonzero(up[:RUNS_AT_ONCE])[:SOUND_RUNS]]
-        sound = {"simulated_level_db": mean_of_finite(levels)}
+        means = {name: spread(np.concatenate([m[name] for m in measured])[up])[0] for name in measured[0]}
+        levels = [
+            level_db(footstep_sound(traces[0], int(run))) for run in np.flatnonzero(up[:RUNS_AT_ONCE])[:SOUND_RUNS]
+        ]
+        sound = {"simulated_level_db": spread(levels)[0]}
         return {"command_m_s": command_m_s, **means, **sound, "falls": int((~up).sum()), "runs": runs}, traces[0]
 
     def obedience(self) -> dict[str, Any]:

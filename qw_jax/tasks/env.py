@@ -32,15 +32,17 @@ class Episode(NamedTuple):
     body: Body
     world: World
     command: jax.Array
-    carry: Carry
+    carry: Carry  # before it has observed `sensed`
+    sensed: Sensors
     recent: Sensors  # true readings, the newest first
+    noise_scale: jax.Array
     latency_steps: jax.Array
     air_s: jax.Array
     gap_m: jax.Array
 
 
 class Locomotion(Env):
-    """`done` marks a fall or a NaN. The learner resets those robots, and those whose `episode_steps` are over."""
+    """`done` marks a fall or a NaN. Between rollouts, the learner resets those robots and calls `surprise`."""
 
     def __init__(
         self,
@@ -74,19 +76,18 @@ class Locomotion(Env):
 
     @cached_property
     def critic_mirror(self) -> Mirror:
-        return mirror.of(lambda: self._privileged(self._start(jax.random.PRNGKey(0))))
+        return mirror.of(lambda: self._privileged(self.start(jax.random.PRNGKey(0))))
 
     def reset(self, rng: jax.Array) -> State:
-        episode, obs = self._observe(self._start(rng), jnp.full(sensing.NOISE_DRAWS, 0.5))
-        return State(episode, obs, reward=jnp.zeros(()), done=jnp.zeros(()))
+        episode = self.start(rng)
+        return State(episode, self.observe(episode), reward=jnp.zeros(()), done=jnp.zeros(()))
 
     def step(self, state: State, action: jax.Array, weights: dict[str, jax.Array] | None = None) -> State:
         """`weights` are the curriculum's settings; without them, the rewards are those of its last phase."""
         before: Episode = state.pipeline_state
-        key, noise_key, command_key = jax.random.split(before.key, 3)
-        draws = jax.random.uniform(noise_key, (sensing.NOISE_DRAWS + 2,))
-        carry, drive = self.controller.actuate(before.carry, action)
-        body, substeps = self._physics(self._pushed(before, draws[-2:]), drive, before.world)
+        carry, _ = self.controller.observe(before.carry, before.sensed, before.command)
+        carry, drive = self.controller.actuate(carry, action)
+        body, substeps = self._physics(before.body, drive, before.world)
         moment = self._moment(before, carry, body, substeps)
 
         weighted = (weights or self.curriculum.final_weights).items()
@@ -97,30 +98,28 @@ class Locomotion(Env):
         low = moment.height_m < FALLEN_HEIGHT_SHARE * self.robot.standing_height_m
         fallen = low | (-moment.sensors.gravity[2] < FALLEN_UPRIGHTNESS)
 
-        age = before.age + 1
-        renew = age % self._steps(self.commands.every_s) == 0
+        recent = sensing.remember(before.recent, moment.sensors)
+        late, noise_key = sensing.delayed(recent, before.latency_steps), jax.random.fold_in(before.key, before.age)
         episode = before._replace(
-            key=key,
-            age=age,
+            age=before.age + 1,
             body=body,
             carry=carry,
-            command=jnp.where(renew, randomisation.draw_command(command_key, self.commands), before.command),
-            recent=sensing.remember(before.recent, moment.sensors),
+            sensed=sensing.corrupted(noise_key, late, self.hardware, before.noise_scale),
+            recent=recent,
             air_s=jnp.where((substeps.gap_m < 0).any(axis=0), 0, before.air_s + self.dt_s),
             gap_m=substeps.gap_m[-1],
         )
-        episode, obs = self._observe(episode, draws[:-2])
         metrics = {f"reward/{name}": value for name, value in terms.items()} | self._measure(moment)
         metrics |= {"reward": reward / self.dt_s, "falls_per_s": (fallen & ~broken) / self.dt_s}
         done = (fallen | broken).astype(float)
-        return State(episode, obs, reward, done, metrics, info={"broken": broken})
+        return State(episode, self.observe(episode), reward, done, metrics, info={"broken": broken})
 
-    def _steps(self, seconds: float) -> int:
-        return max(1, round(seconds / self.dt_s))
-
-    def _start(self, key: jax.Array) -> Episode:
+    def start(self, key: jax.Array) -> Episode:
         keys = jax.random.split(key, 5)
+        latency_ms, luck = randomisation.uniform(keys[4], self.hardware.latency_ms, (0, 1))
+        unrest = (luck >= self.varied.calm_share).astype(float)
         world = randomisation.draw_world(keys[0], self.varied, self.hardware)
+        world = world._replace(force_n=unrest * world.force_n, torque_nm=unrest * world.torque_nm)
         body = randomisation.draw_start(keys[1], self.robot, world.terrain)
         kept, sensors = sensing.readings_to_keep(self.hardware, self.dt_s), sensing.true_sensors(body, jnp.zeros(4))
         return Episode(
@@ -130,16 +129,34 @@ class Locomotion(Env):
             world=world,
             command=randomisation.draw_command(keys[3], self.commands),
             carry=self.controller.start(),
+            sensed=sensors,
+            noise_scale=unrest,
             recent=jax.tree.map(lambda x: jnp.tile(x, (kept, 1)), sensors),
-            latency_steps=randomisation.uniform(keys[4], self.hardware.latency_ms)[0] / 1000 / self.dt_s,
+            latency_steps=latency_ms / 1000 / self.dt_s,
             air_s=jnp.zeros(4),
             gap_m=jnp.zeros(4),
         )
 
-    def _pushed(self, episode: Episode, draws: jax.Array) -> Body:
-        due = (episode.age + 1) % self._steps(self.varied.push_every_s) == 0
-        kick = due * self.varied.push_m_s * (2 * draws - 1)
-        return episode.body._replace(qvel=episode.body.qvel + jnp.pad(kick, (0, 16)))
+    def observe(self, episode: Episode) -> dict[str, jax.Array]:
+        _, seen = self.controller.observe(episode.carry, episode.sensed, episode.command)
+        return {"actor": seen.values, "critic": self._privileged(episode).values}
+
+    def surprise(self, episode: Episode, key: jax.Array, steps: int) -> Episode:
+        """The new command and the push that fell due in the last `steps`."""
+
+        def due(every_s: float) -> jax.Array:
+            return episode.age % self._steps(every_s) < steps
+
+        command_key, push_key = jax.random.split(key)
+        command = randomisation.draw_command(command_key, self.commands)
+        kick = due(self.varied.push_every_s) * self.varied.push_m_s * randomisation.uniform(push_key, (-1, 1), (-1, 1))
+        return episode._replace(
+            command=jnp.where(due(self.commands.every_s), command, episode.command),
+            body=episode.body._replace(qvel=episode.body.qvel.at[:2].add(kick)),
+        )
+
+    def _steps(self, seconds: float) -> int:
+        return max(1, round(seconds / self.dt_s))
 
     def _moment(self, before: Episode, carry: Carry, body: Body, substeps: Substeps) -> Moment:
         touching = jnp.concatenate([before.gap_m[None], substeps.gap_m]) < 0
@@ -180,22 +197,21 @@ class Locomotion(Env):
         """What the critic sees: the truth."""
         body, world, height = episode.body, episode.world, self.robot.standing_height_m
         sensors = jax.tree.map(lambda x: x[0], episode.recent)
+        weight_n = 9.81 * self.robot.mass_kg
         uphill = sensing.in_trunk_frame(body, jnp.array([5.0, 0, 0]) * world.terrain.slope)
         velocity = sensing.in_trunk_frame(body, body.qvel[:3]) * (2 / self.controller.command_scale[0])
         scalars = [world.friction, 5 * world.payload_kg / self.robot.mass_kg, 10 * world.terrain.bumps_m / height]
         return mirror.join(
             self.controller.read(sensors),
-            self.controller.context(episode.carry, episode.command),
+            self.controller.context(
+                self.controller.observe(episode.carry, sensors, episode.command)[0], episode.command
+            ),
             Features(velocity, mirror.VECTOR),
             Features(uphill, mirror.VECTOR),
+            Features(sensing.in_trunk_frame(body, world.force_n) * (50 / weight_n), mirror.VECTOR),
+            Features(sensing.in_trunk_frame(body, world.torque_nm) * (30 / weight_n / height), mirror.ROTATION),
             Features(sensors.gyro, mirror.ROTATION),
             Features(jnp.minimum(3 * episode.air_s, 3), mirror.FEET),
             Features(20 * episode.gap_m / height, mirror.FEET),
             Features(jnp.array([*scalars, world.strength]), mirror.flips(1, 1, 1, 1)),
         )
-
-    def _observe(self, episode: Episode, draws: jax.Array) -> tuple[Episode, dict[str, jax.Array]]:
-        sensors = sensing.corrupted(sensing.delayed(episode.recent, episode.latency_steps), self.hardware, draws)
-        carry, seen = self.controller.observe(episode.carry, sensors, episode.command)
-        episode = episode._replace(carry=carry)
-        return episode, {"actor": seen.values, "critic": self._privileged(episode).values}

@@ -23,6 +23,9 @@ def draw_command(key: jax.Array, commands: Commands) -> jax.Array:
     command, kind, pick = draw[:3], draw[3], draw[4]
     axis = (pick > 0.6).astype(int) + (pick > 0.8)  # most straight commands are forward or back
     command = jnp.where(kind > 1 - commands.straight_share, command * (jnp.arange(3) == axis), command)
+    size = jnp.linalg.norm(command / np.array([commands.slowest_m_s, commands.slowest_m_s, commands.slowest_rad_s]))
+    stretched = command / jnp.clip(size, 1e-6, 1)
+    command = jnp.clip(stretched, *np.transpose(commands.limits))
     return jnp.where(kind < commands.standing_share, 0, command)
 
 
@@ -46,10 +49,10 @@ def draw_world(key: jax.Array, varied: Randomisation, hardware: Hardware) -> Wor
 def draw_start(key: jax.Array, robot: Robot, terrain: Terrain) -> Body:
     """Near the default pose, facing anywhere, just clear of the ground."""
     area = (-START_AREA_TILES, START_AREA_TILES)
-    draw = uniform(key, area, area, (-np.pi, np.pi), *[(-START_POSE_RAD, START_POSE_RAD)] * 12)
+    draw = uniform(key, area, area, (-np.pi, np.pi), (0, START_POSE_RAD), *[(-1, 1)] * 12)
     (x, y), yaw = draw[:2] * terrain.tile_m, draw[2]
     forward, left = robot.model.body_pos[robot.links[:, 0], :2].T
     hips = x + jnp.cos(yaw) * forward - jnp.sin(yaw) * left, y + jnp.sin(yaw) * forward + jnp.cos(yaw) * left
     z = surface(terrain, *hips)[0].max() + 1.03 * robot.standing_height_m
     trunk = jnp.array([x, y, z, jnp.cos(yaw / 2), 0, 0, jnp.sin(yaw / 2)])
-    return Body(jnp.concatenate([trunk, robot.anatomy.default_pose + draw[3:]]), jnp.zeros(18), jnp.zeros(18))
+    return Body(jnp.concatenate([trunk, robot.anatomy.default_pose + draw[3] * draw[4:]]), jnp.zeros(18), jnp.zeros(18))

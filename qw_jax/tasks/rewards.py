@@ -13,6 +13,7 @@ Reward = Callable[[Moment], jax.Array]
 REWARDS: dict[str, Reward] = {}
 TRACKING = ("track_speed", "track_yaw")
 NEED_CLOCK = ("swing_arc",)
+RISING_SHARE = 0.25  # of a swing
 
 
 def reward(term: Reward) -> Reward:
@@ -114,11 +115,23 @@ def touchdown_speed(m: Moment) -> jax.Array:
 
 @reward
 def approach_speed(m: Moment) -> jax.Array:
-    """Squared speed of feet just above the ground. Unlike a touchdown, it changes smoothly with the motion."""
+    """Squared speed of feet about to land. Unlike a touchdown, it changes smoothly with the motion."""
     gap = m.substeps.gap_m
     return jnp.sum(
-        jnp.mean((gap > 0) * jnp.exp(-4 * jnp.abs(gap) / m.settings.swing_height_m) * _foot_speed_squared(m), 0)
+        jnp.mean(
+            (gap > 0)
+            * (m.substeps.rise_m_s < 0)
+            * jnp.exp(-4 * jnp.abs(gap) / m.settings.swing_height_m)
+            * _foot_speed_squared(m),
+            0,
+        )
     )
+
+
+@reward
+def sinking_speed(m: Moment) -> jax.Array:
+    """Squared downward speed of the feet in the air."""
+    return jnp.sum(jnp.mean((m.substeps.gap_m > 0) * jnp.minimum(m.substeps.rise_m_s, 0) ** 2, 0))
 
 
 @reward
@@ -144,7 +157,8 @@ def pose(m: Moment) -> jax.Array:
 
 @reward
 def swing_arc(m: Moment) -> jax.Array:
-    """How far the feet are from the clock's arc, which leaves and meets the ground at no speed; in swing heights."""
+    """How far the feet are, in swing heights, from an arc on the gait clock that rises quickly and sinks slowly."""
     assert m.leg_phases is not None
-    wanted = m.moving * jnp.maximum(jnp.sin(m.leg_phases), 0) ** 2
+    swung = m.leg_phases / np.pi
+    wanted = m.moving * jnp.maximum(jnp.minimum(swung / RISING_SHARE, (1 - swung) / (1 - RISING_SHARE)), 0)
     return jnp.sum(jnp.abs(jnp.clip(m.substeps.gap_m[-1] / m.settings.swing_height_m, 0, 3) - wanted))

@@ -9,8 +9,6 @@ from qw_jax.control.signals import Sensors
 from qw_jax.sim.physics import Body
 from qw_jax.tasks.settings import Hardware
 
-NOISE_DRAWS = 34  # one for each number in `Sensors`
-
 
 def in_trunk_frame(body: Body, vector: jax.Array) -> jax.Array:
     w, axis = body.qpos[3], -body.qpos[4:7]
@@ -37,9 +35,9 @@ def delayed(recent: Sensors, steps: jax.Array) -> Sensors:
     return late._replace(contact=jnp.round(late.contact))
 
 
-def corrupted(sensors: Sensors, hardware: Hardware, draws: jax.Array) -> Sensors:
-    """`draws` are `NOISE_DRAWS` uniform numbers from 0 to 1."""
-    noise = 2 * draws - 1
+def corrupted(key: jax.Array, sensors: Sensors, hardware: Hardware, noise_scale: jax.Array) -> Sensors:
+    draws = jax.random.uniform(key, (34,))
+    noise = noise_scale * (2 * draws - 1)
     return Sensors(
         sensors.joint_pos + hardware.joint_pos_noise * noise[:12],
         sensors.joint_vel + hardware.joint_vel_noise * noise[12:24],

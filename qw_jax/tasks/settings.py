@@ -4,26 +4,42 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qw_jax.settings import Count, NonNegative, NonNegativeSpan, Positive, PositiveSpan, Share, Span, settings
-
-LONGEST_LATENCY_MS = 200
-LatencyMs = Annotated[float, Field(ge=0, le=LONGEST_LATENCY_MS)]
+from qw_jax.settings import (
+    Count,
+    LatencyMs,
+    NonNegative,
+    NonNegativeSpan,
+    Positive,
+    PositiveSpan,
+    Share,
+    Span,
+    settings,
+)
 
 
 @settings
 class Commands:
-    vx: Span = (-0.2, 0.2)
+    vx: Span = (-0.2, 0.22)
     """Forward speed, m/s."""
-    vy: Span = (-0.1, 0.1)
+    vy: Span = (-0.15, 0.15)
     """Speed to the left, m/s."""
-    yaw_rate: Span = (-0.8, 0.8)
+    yaw_rate: Span = (-0.7, 0.7)
     """Turning to the left, rad/s."""
-    standing_share: Share = 0.08
+    standing_share: Share = 0.1
     """The share of commands that ask to stand still."""
-    straight_share: Share = 0.3
+    straight_share: Share = 0.45
     """The share of commands that are along one axis only."""
-    every_s: Positive = 5.0
+    slowest_m_s: Positive = 0.12
+    """A command to move is stretched until it reaches this speed, or the next turning rate."""
+    slowest_rad_s: Positive = 0.3
+    """Below these, standing still would pay as well as walking."""
+    every_s: Positive = 3.3
     """Time between commands."""
+
+    @property
+    def limits(self) -> list[tuple[float, float]]:
+        """Training also stands still and moves along single axes, so zero is always within them."""
+        return [(min(low, 0), max(high, 0)) for low, high in (self.vx, self.vy, self.yaw_rate)]
 
 
 @settings
@@ -46,6 +62,8 @@ class Randomisation:
     """The largest steady force on the trunk."""
     torque_nm: NonNegative = 0.1
     """The largest steady torque on the trunk."""
+    calm_share: Share = 0.4
+    """The share of episodes with no steady force, torque or sensor noise, so that the policy does not rely on them."""
 
 
 @settings

@@ -76,7 +76,7 @@ def rotation_matrix(quaternion: list) -> np.ndarray:
     return np.array(rows, dtype=object)
 
 
-def _own_tensor(model: mujoco.MjModel, body: int) -> np.ndarray:
+def _own_tensor(model: mujoco.MjModel, body: int | np.integer) -> np.ndarray:
     frame = np.empty(9)
     mujoco.mju_quat2Mat(frame, model.body_iquat[body])
     return frame.reshape(3, 3) @ np.diag(model.body_inertia[body]) @ frame.reshape(3, 3).T

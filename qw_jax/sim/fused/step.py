@@ -68,8 +68,8 @@ def fused_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
 
     def step_block(inputs: tuple[Body, Drive, World]) -> tuple[Body, Substeps]:
         (qpos, qvel, qacc), drive, world = jax.tree.map(lambda x: x.T, inputs)
-        trunk = [list(x) for x in (qpos[:3], qpos[3:7], qvel[:3], qvel[3:6])]
-        start = State(*trunk, _by_joint(qpos[7:]), _by_joint(qvel[6:]), [*qacc[:3]], [*qacc[3:6]], _by_joint(qacc[6:]))
+        motion = [*qpos[:3]], [*qpos[3:7]], [*qvel[:3]], [*qvel[3:6]], _by_joint(qpos[7:]), _by_joint(qvel[6:])
+        start = State(*motion, [*qacc[:3]], [*qacc[3:6]], _by_joint(qacc[6:]))
         drives = [Drive(*fields) for fields in zip(*map(_by_joint, drive), strict=True)]
         limits = list(map(MotorLimits, constants(robot.anatomy.torque_limits), constants(robot.speed_limits_rad_s)))
         friction = constants(robot.joint_friction_nm)
@@ -82,7 +82,7 @@ def fused_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
             after, seen = _advance(model, state, torques, world)
             return after, (motors, state.speeds, *seen)
 
-        end, (motors, speeds, *at_feet, knees, feet) = jax.lax.scan(substep, start, length=substeps)
+        end, (motors, speeds, gap, rise, slide, load, knees, feet) = jax.lax.scan(substep, start, length=substeps)
         body = Body(
             jnp.concatenate([jnp.stack(end.position + end.quaternion), _all_joints(end.angles)]),
             jnp.concatenate([jnp.stack(end.velocity + end.spin), _all_joints(end.speeds)]),
@@ -90,7 +90,8 @@ def fused_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
                 [jnp.stack(end.acceleration + end.spin_acceleration), _all_joints(end.joint_accelerations)]
             ),
         )
-        seen = Substeps(_all_joints(motors), _all_joints(speeds), *at_feet, jnp.stack(knees, 2), jnp.stack(feet, 2))
+        places = jnp.stack(knees, 2), jnp.stack(feet, 2)
+        seen = Substeps(_all_joints(motors), _all_joints(speeds), gap, rise, slide, load, *places)
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), (body, seen))
 
     @jax.custom_batching.custom_vmap

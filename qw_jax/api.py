@@ -1,0 +1,117 @@
+"""The Python API, which the `qw` command also uses. docs/python.md describes it.
+
+Each function imports what it needs, since only training needs JAX, which takes seconds to load.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qw_jax.errors import InputError, unknown
+from qw_jax.files import refuse_to_replace, write_whole
+from qw_jax.learn.settings import Cluster
+from qw_jax.recipes.recipe import Recipe
+from qw_jax.settings import validated
+
+Watcher = Callable[[dict[str, float]], None]
+
+
+def _path(given: str | Path) -> Path:
+    return Path(given).expanduser()
+
+
+def train(
+    recipe: str | Recipe | None = None,
+    *,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    init_from: str | Path | None = None,
+    seeds: int = 1,
+    resume: str | Path | None = None,
+    eval_runs: int = 100,
+    on_progress: Watcher | None = None,
+    cluster: Cluster | None = None,
+    **settings: Any,
+) -> Path:
+    """Train, export, evaluate and report, and return the run folder.
+
+    `settings` change the recipe, as in `steps=2e6, ppo={"robots": 256}`. `resume` goes on with a folder instead, and
+    takes no settings. `on_progress` gets each iteration's metrics. With `eval_runs=0`, the evaluation is left out.
+    """
+    from qw_jax.recipes.compose import compose
+    from qw_jax.recipes.run_folder import runs_in
+
+    if seeds < 1 or eval_runs < 0:
+        raise InputError("A run needs --seeds of 1 or more, and --eval-runs of 0 or more.")
+    config_file = _path(config) if config else None
+    if resume is None:
+        compose(recipe, config_file, settings, on_cpu=True)  # so that bad input is refused before JAX loads
+    elif recipe or out or config or init_from or settings or seeds != 1:
+        raise InputError("--resume takes every setting from the run; to change one, start a new run with --init-from.")
+    else:
+        runs_in(_path(resume))
+
+    from qw_jax.learn import devices
+    from qw_jax.recipes.training import create_runs, finish_runs
+    from qw_jax.studies.run_report import write_run_report
+
+    devices.prepare(cluster)
+    devices.warn_of_unused_gpu()
+    if resume is None:
+        composed = compose(recipe, config_file, settings, devices.on_cpu())
+        resume = create_runs(composed, _path(out) if out else None, seeds, init_from)
+    runs = runs_in(folder := _path(resume))
+    finish_runs(runs, on_progress or (lambda _: None))
+    for run in runs if devices.is_writer() else ():
+        write_run_report(run, eval_runs)
+    return folder
+
+
+def evaluate(policy: str | Path, **settings: Any) -> dict[str, Any]:
+    """Judge a policy in C MuJoCo. `settings` are the flags of `qw eval`, and the result is its JSON."""
+    from qw_jax.recipes.policy import open_policy
+    from qw_jax.studies.evaluation import evaluate_policy
+    from qw_jax.studies.settings import EvalSettings
+
+    return evaluate_policy(open_policy(policy), validated(EvalSettings, settings)).figures
+
+
+def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bool = False) -> Path:
+    """Write a policy's ONNX file; with `flat`, its `obs` to `actions` form and a YAML file beside it."""
+    from qw_jax.recipes.policy import open_policy
+
+    opened, out = open_policy(policy), _path(out)
+    if out.suffix != ".onnx":
+        raise InputError(f"{out} does not end in .onnx; name it so.")
+    if flat:
+        from qw_jax.recipes.exporting import flat_files
+
+        files = dict(zip((out, out.with_suffix(".yaml")), flat_files(opened), strict=True))
+    else:
+        files = {out: opened.file.read_bytes()}
+    for file, content in files.items():
+        refuse_to_replace(file, force or (file.is_file() and file.read_bytes() == content))
+    for file, content in files.items():
+        write_whole(file, content)
+    return out
+
+
+def video(policy: str | Path, out: str | Path, *, force: bool = False, **settings: Any) -> Path:
+    """Film a policy, as an MP4 with simulated footsteps or as a GIF. `settings` are those of `qw play --video`."""
+    from qw_jax.recipes.policy import open_policy
+    from qw_jax.studies.settings import VideoSettings
+    from qw_jax.studies.video import film
+
+    refuse_to_replace(out := _path(out), force)
+    write_whole(out, film(open_policy(policy), out.suffix.lower(), validated(VideoSettings, settings)))
+    return out
+
+
+def reproduce(paper: str, out: str | Path, *, on_progress: Watcher | None = None, **settings: Any) -> dict[str, Any]:
+    """Write a paper's reproduction to `out/report.html`, and return its figures. `settings` are `qw reproduce`'s."""
+    from qw_jax.studies.quiet_paper.study import reproduce_quiet
+    from qw_jax.studies.settings import ReproduceSettings
+
+    if paper != "quiet":
+        raise unknown("reproduction", paper, ["quiet"])
+    return reproduce_quiet(_path(out), validated(ReproduceSettings, settings), on_progress or (lambda _: None))

@@ -1,0 +1,27 @@
+"""`qw compare`."""
+
+from pathlib import Path
+
+from qw_jax.cli.flags import POLICY_HELP, Parser
+from qw_jax.settings import validated
+from qw_jax.studies.settings import EvalSettings
+
+
+def main(argv: list[str]) -> None:
+    parser = Parser("compare", epilog="Policies that differ only in their seed share a column.")
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help=f"{POLICY_HELP} Or a sweep's folder.")
+    parser.add_argument("--out", type=Path, default="runs/compare.html", metavar="FILE", help="[runs/compare.html]")
+    parser.add_force()
+    parser.add_json()
+    parser.add_settings(EvalSettings)
+    given, settings = parser.parse(argv)
+    from qw_jax.cli import output
+    from qw_jax.studies.comparison import compare
+    from qw_jax.studies.tables import measures_table
+
+    results = compare(given.policies, validated(EvalSettings, settings), given.out, given.force)
+    if given.json:
+        output.print_json(results)
+    else:
+        output.print_table(measures_table({name: result["seeds"] for name, result in results.items()}))
+        print(f"Report: {given.out}")

@@ -1,0 +1,22 @@
+"""`qw eval`."""
+
+from qw_jax.cli.flags import POLICY_HELP, Parser
+from qw_jax.studies.settings import EvalSettings
+
+
+def main(argv: list[str]) -> None:
+    parser = Parser("eval")
+    parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
+    parser.add_json()
+    parser.add_settings(EvalSettings)
+    given, settings = parser.parse(argv)
+    from qw_jax import api
+    from qw_jax.cli import output
+    from qw_jax.studies.tables import commands_table, measures_table
+
+    figures = api.evaluate(given.policy, **settings)
+    if given.json:
+        output.print_json(figures)
+    else:
+        output.print_table(measures_table({given.policy: [figures]}))
+        output.print_table(commands_table(figures))

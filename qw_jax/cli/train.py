@@ -1,0 +1,51 @@
+"""`qw train`."""
+
+import json
+
+from qw_jax.cli.flags import POLICY_HELP, Parser
+from qw_jax.recipes import config
+from qw_jax.recipes.catalogue import DEFAULT, RECIPES, named_recipe
+from qw_jax.recipes.recipe import Recipe
+
+
+def _parser(argv: list[str]) -> Parser:
+    shown = next((word for word in argv if word in RECIPES), DEFAULT)
+    parser = Parser("train", epilog=f"Values in brackets are those of '{shown}' on a GPU or TPU.")
+    parser.add_argument("recipe", nargs="?", metavar="RECIPE", help=f"One of {', '.join(RECIPES)}. [{DEFAULT}]")
+    parser.add_argument("--out", metavar="DIR", help="The new run's folder. [runs/ROBOT-RECIPE-N]")
+    parser.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
+    parser.add_argument("--init-from", metavar="POLICY", help=f"Start from these weights. {POLICY_HELP}")
+    parser.add_argument("--resume", metavar="DIR", help="Go on exactly where this run or sweep stopped.")
+    parser.add_argument("--seeds", type=int, default=1, metavar="N", help="Train N seeds in one compiled program.")
+    parser.add_argument("--eval-runs", type=int, default=100, metavar="N", help="Of the evaluation; 0 skips it. [100]")
+    hosts = parser.add_argument_group("several hosts (found without flags under Slurm and on TPU pods)")
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="The address of process 0.")
+    hosts.add_argument("--processes", type=int, metavar="N", help="How many processes there are.")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="This one's number, from 0.")
+    parser.add_settings(Recipe, config.flatten(config.as_data(named_recipe(shown))), config.REWARD_TABLES, ["recipe"])
+    parser.add_switch_off(config.OPTIONAL_TABLES)
+    return parser
+
+
+def main(argv: list[str]) -> None:
+    given, settings = _parser(argv).parse(argv)
+    from qw_jax import api
+    from qw_jax.cli import output
+    from qw_jax.learn.settings import Cluster
+    from qw_jax.recipes.run_folder import runs_in
+    from qw_jax.studies.tables import measures_table
+
+    hosts = given.coordinator, given.processes, given.process_id
+    cluster = Cluster(*hosts) if any(value is not None for value in hosts) else None
+    own = {name: getattr(given, name) for name in ("out", "config", "init_from", "seeds", "resume", "eval_runs")}
+    with output.training_progress() as watch:
+        folder = api.train(given.recipe, on_progress=watch, cluster=cluster, **own, **settings)
+
+    from qw_jax.learn.devices import is_writer
+
+    if is_writer():
+        runs = runs_in(folder)
+        if given.eval_runs:
+            output.print_table(measures_table({str(folder): [json.loads(run.eval_file.read_text()) for run in runs]}))
+        for run in runs:
+            print(f"Policy: {run.policy_file}\nReport: {run.report_file}")

@@ -1,0 +1,49 @@
+"""Several policies side by side. Those that differ only in their seed count as one controller."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qw_jax.files import refuse_to_replace, write_whole
+from qw_jax.learn.logs import read_metrics
+from qw_jax.recipes.policy import Policy, open_policies
+from qw_jax.studies import plots
+from qw_jax.studies.evaluation import evaluate_policy
+from qw_jax.studies.page import Block, Plot, is_our_page, render_page
+from qw_jax.studies.run_report import CURVES_CAPTION
+from qw_jax.studies.settings import EvalSettings
+from qw_jax.studies.tables import MEASURES, measures_table, spread
+
+
+def _by_controller(given: Sequence[str]) -> dict[str, list[Policy]]:
+    groups: dict[str, tuple[str, dict[bytes, Policy]]] = {}
+    for name in given:
+        for policy in open_policies(name):
+            steps = policy.controller.metadata["steps_trained"]
+            key = json.dumps([repr(replace(policy.recipe, seed=0)), policy.robot.xml, steps])
+            label = name if all(name != other for other, _ in groups.values()) else policy.name
+            groups.setdefault(key, (label, {}))[1][policy.file.read_bytes()] = policy  # a copy is not another seed
+    return {label: list(policies.values()) for label, policies in groups.values()}
+
+
+def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: bool) -> dict[str, Any]:
+    """Each controller's seeds, with their mean and standard deviation."""
+    refuse_to_replace(report, force or is_our_page(report))
+    groups = _by_controller(given)
+    columns = {name: [evaluate_policy(policy, chosen).figures for policy in seeds] for name, seeds in groups.items()}
+
+    logs = {
+        name: [rows for p in seeds if p.run and (rows := read_metrics(p.run.path))] for name, seeds in groups.items()
+    }
+    sections: dict[str, list[Block]] = {"Evaluation": [measures_table(dict(columns))]}
+    if logs := {name: seeds for name, seeds in logs.items() if seeds}:
+        sections["Learning"] = [Plot(plots.curves(logs, plots.CURVES, columns=3), CURVES_CAPTION)]
+    write_whole(report, render_page("Comparison", "Mean ± standard deviation over seeds.", sections))
+
+    def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
+        means, deviations = zip(*(spread(seed[name] for seed in seeds) for name in MEASURES), strict=True)
+        return {"mean": dict(zip(MEASURES, means, strict=True)), "std": dict(zip(MEASURES, deviations, strict=True))}
+
+    return {name: summary(seeds) | {"seeds": seeds} for name, seeds in columns.items()}

@@ -1,0 +1,57 @@
+"""The paper's measurements, for one policy."""
+
+from typing import Any
+
+import numpy as np
+
+from qw_jax.recipes.policy import Policy
+from qw_jax.sim.trace import Trace
+from qw_jax.studies.measures import find_swings, real_steps
+from qw_jax.studies.protocols import Judge
+from qw_jax.studies.tables import Figures
+
+FIG_3_RECIPES = ("quiet", "baseline", "whisper")
+FIG_3_SPEEDS_M_S = (0.05, 0.07, 0.09, 0.11)
+FIG_3_RUNS = 2
+BEFORE_TOUCHDOWN_S = 0.05
+FOOT = 0  # the right foreleg
+
+
+def walks(figures: Figures) -> bool:
+    """Within a tenth of 0.10 m/s, without a fall, and in real steps: one a second with every paw, and little slip."""
+    if figures["falls"] or abs(figures["speed_m_s"] - 0.10) > 0.01:
+        return False
+    return figures["steps_per_s"] >= 1 and figures["slip_share"] < 0.2
+
+
+def gain_scales(policy: Policy, trace: Trace) -> np.ndarray:
+    """The right foreleg's three, from 0 (softest) to 1, in the first run."""
+    softest, firmest = policy.recipe.controller.kp
+    return (trace.kp[:, 0, 3 * FOOT : 3 * FOOT + 3] - softest) / (firmest - softest)
+
+
+def step_landings(trace: Trace, least_height_m: float) -> np.ndarray:
+    """The physics steps at which the right foreleg's real steps land, in the first run."""
+    swings = find_swings(trace)
+    return swings.landing[(swings.run == 0) & (swings.foot == FOOT) & real_steps(swings, least_height_m)]
+
+
+def _gain_phases(policy: Policy, trace: Trace, landings: np.ndarray) -> dict[str, Any]:
+    """Mean gain scale in the three parts of a step that the paper's Fig. 5 names."""
+    scales, contact = gain_scales(policy, trace).mean(axis=1), trace.contact[:, 0, FOOT]
+    landing = np.zeros_like(contact)
+    for step in landings:
+        landing[max(0, step - round(BEFORE_TOUCHDOWN_S / trace.dt_s)) : step] = True
+    parts = {"gain_in_swing": ~contact & ~landing, "gain_before_touchdown": landing, "gain_in_stance": contact}
+    return {name: float(scales[part].mean()) if part.any() else None for name, part in parts.items()}
+
+
+def study_policy(policy: Policy, runs: int) -> tuple[Figures, Trace]:
+    judge, recipe = Judge(policy), policy.recipe
+    figures, trace = judge.walk(judge.command_for(judge.usual_speed_m_s), runs)
+    figures |= {"seed": recipe.seed, "steps": recipe.steps, "steepest_ramp_deg": judge.steepest_ramp_deg()}
+    if recipe.controller.sets_gains:
+        figures |= _gain_phases(policy, trace, step_landings(trace, judge.least_step_m))
+    if recipe.recipe in FIG_3_RECIPES:
+        figures["by_speed"] = [judge.walk(judge.command_for(speed), FIG_3_RUNS)[0] for speed in FIG_3_SPEEDS_M_S]
+    return figures, trace

@@ -1,0 +1,71 @@
+"""Evaluations as tables of text, for the terminal and for reports."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Figures = dict[str, Any]
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Measure(NamedTuple):
+    label: str
+    text: Callable[[float], str]
+
+
+MEASURES = {
+    "command_m_s": Measure("Command (m/s)", "{:.3f}".format),
+    "speed_m_s": Measure("Measured speed (m/s)", "{:.3f}".format),
+    "touchdown_m_s": Measure("Touchdown speed (m/s)", "{:.3f}".format),
+    "joint_acceleration_rad_s2": Measure("Joint acceleration (rad/s²)", "{:.1f}".format),
+    "trunk_acceleration_rad_s2": Measure("Trunk angular acceleration (rad/s²)", "{:.1f}".format),
+    "swing_height_m": Measure("Swing height (mm)", lambda metres: f"{1000 * metres:.1f}"),
+    "steps_per_s": Measure("Real steps a second (laziest foot)", "{:.2f}".format),
+    "slip_share": Measure("Slip (worst foot, % of distance)", lambda share: f"{100 * share:.1f}"),
+    "simulated_level_db": Measure("Simulated sound level (dB)", "{:.1f}".format),
+    "steepest_ramp_deg": Measure("Steepest ramp (°)", lambda degrees: f"{round(degrees, 1):g}"),
+    "falls": Measure("Falls", lambda count: f"{round(count, 1):g}"),
+    "runs": Measure("Runs", "{:g}".format),
+}
+
+
+def spread(values: Iterable[float | None]) -> tuple[float | None, float | None]:
+    """Mean and sample standard deviation of the values that exist."""
+    kept = [value for value in values if value is not None and np.isfinite(value)]
+    return float(np.mean(kept)) if kept else None, float(np.std(kept, ddof=1)) if len(kept) > 1 else None
+
+
+def cell(name: str, seeds: Sequence[Figures]) -> str:
+    mean, deviation = spread(seed.get(name) for seed in seeds)
+    if mean is None:
+        return "–"
+    text = MEASURES[name].text
+    return text(mean) if deviation is None or name == "runs" else f"{text(mean)} ± {text(deviation)}"
+
+
+def measures_table(columns: dict[str, Sequence[Figures]]) -> Table:
+    """A column for each controller, over its seeds."""
+    header = [name if len(seeds) == 1 else f"{name} ({len(seeds)} seeds)" for name, seeds in columns.items()]
+    rows = [[measure.label, *(cell(name, seeds) for seeds in columns.values())] for name, measure in MEASURES.items()]
+    return Table(["Level walk in C MuJoCo", *header], rows)
+
+
+def commands_table(figures: Figures) -> Table:
+    def triple(values: Sequence[float | None]) -> str:
+        return "  ".join("–" if x is None else f"{round(x, 3) + 0:+.3f}" for x in values)
+
+    rows = [
+        [
+            name,
+            triple(row["command"]),
+            "fell" if row["fell"] else triple(row["measured"]),
+            f"{row['landings_per_s']:.1f}",
+        ]
+        for name, row in figures["commands"].items()
+    ]
+    return Table(["Command", "Asked vx, vy, yaw rate", "Measured", "Landings/s"], rows)

@@ -1,0 +1,54 @@
+"""A video of a policy walking: an MP4 with simulated footsteps, or a GIF."""
+
+import io
+from collections.abc import Iterable
+
+import av
+import numpy as np
+from PIL import Image
+
+from qw_jax.errors import InputError
+from qw_jax.recipes.policy import Policy
+from qw_jax.studies.camera import frames
+from qw_jax.studies.protocols import Judge, footstep_sound
+from qw_jax.studies.recording import SAMPLE_RATE_HZ
+from qw_jax.studies.settings import VideoSettings
+
+FRAME_RATE_HZ = 25
+# The same for every policy of a robot, so that a quiet one sounds quiet; heavier robots get less.
+GAIN_TIMES_KG = 16.0
+
+
+def film(policy: Policy, suffix: str, chosen: VideoSettings) -> bytes:
+    if suffix not in (".mp4", ".gif"):
+        raise InputError("The video's name must end in .mp4 or .gif.")
+    judge = Judge(policy)
+    simulation = judge.simulation([0])
+    trace = simulation.run(np.array(chosen.command or (judge.usual_speed_m_s, 0, 0)), chosen.seconds)
+    width, height = chosen.width // 2 * 2, chosen.width * 5 // 16 * 2  # H.264 needs even sizes
+    images = frames(simulation.model, trace.qpos[:: round(1 / FRAME_RATE_HZ / trace.dt_s), 0], width, height)
+    if suffix == ".gif":
+        return _gif(images)
+    sound = footstep_sound(trace, floor=chosen.floor) * GAIN_TIMES_KG / policy.robot.mass_kg
+    return _mp4(images, width, height, sound[: round(trace.seconds * SAMPLE_RATE_HZ)].clip(-1, 1))
+
+
+def _gif(images: Iterable[np.ndarray]) -> bytes:
+    buffer, pictures = io.BytesIO(), map(Image.fromarray, images)
+    first = next(pictures).quantize(48, Image.Quantize.MAXCOVERAGE)
+    rest = (picture.quantize(palette=first, dither=Image.Dither.NONE) for picture in pictures)
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=1000 // FRAME_RATE_HZ, loop=0)
+    return buffer.getvalue()
+
+
+def _mp4(images: Iterable[np.ndarray], width: int, height: int, sound: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format="mp4") as container:
+        picture = container.add_stream("h264", rate=FRAME_RATE_HZ, width=width, height=height, pix_fmt="yuv420p")
+        audio = container.add_stream("aac", rate=SAMPLE_RATE_HZ, layout="mono")
+        for image in images:
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        samples = av.AudioFrame.from_ndarray(sound[None].astype(np.float32), format="fltp", layout="mono")
+        samples.sample_rate, samples.pts = SAMPLE_RATE_HZ, 0
+        container.mux([*audio.encode(samples), *audio.encode(), *picture.encode()])
+    return buffer.getvalue()

@@ -1,0 +1,51 @@
+"""The shipped policies reach the figures that the docs give for them."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+from conftest import run_qw
+
+from qw_jax.recipes.policy import open_policy
+from qw_jax.studies.protocols import Judge
+from qw_jax.studies.quiet_paper.protocol import walks
+
+
+@cache
+def figures(name):
+    done = run_qw("eval", name, "--json", "--runs", 4, "--seed", 7, "--ramp", "false")
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("name", ["aibo-quiet", "aibo-baseline", "aibo-whisper"])
+def test_it_walks_in_real_steps_and_obeys(name):
+    walk = figures(name)
+    assert walks(walk) and walk["speed_m_s"] == pytest.approx(walk["command_m_s"], rel=0.2)
+    for row in walk["commands"].values():
+        command, measured = np.array(row["command"]), np.array(row["measured"])
+        assert not row["fell"]
+        if command.any():
+            assert measured @ command > 0.5 * command @ command
+        else:
+            assert np.abs(measured).max() < 0.002 and row["landings_per_s"] == 0
+
+
+def test_quiet_beats_the_papers_touchdown_speed_and_ratio():
+    quiet, baseline = figures("aibo-quiet"), figures("aibo-baseline")
+    assert quiet["touchdown_m_s"] <= min(0.123, min(baseline["touchdown_m_s"], 0.42) / 3.4)
+    assert all(quiet[name] < baseline[name] for name in ("joint_acceleration_rad_s2", "trunk_acceleration_rad_s2"))
+
+
+def test_whisper_breaks_the_papers_trade_off():
+    assert figures("aibo-whisper")["touchdown_m_s"] <= 0.06
+    judge = Judge(open_policy("aibo-whisper"), seed=7)
+    assert judge.crosses_ramp(7) and not judge.crosses_ramp(30)
+
+
+@pytest.mark.parametrize("name", ["aibo-quiet", "aibo-whisper"])
+def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
+    monkeypatch.setattr("qw_jax.sim.rollout.START_POSE_RAD", 0.0)
+    simulation = Judge(open_policy(name)).simulation([0])
+    simulation.run(np.zeros(3), 2)
+    assert simulation.run(np.array([0.1, 0, 0]), 3).after(1.5).velocity[..., 0].mean() > 0.08

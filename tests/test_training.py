@@ -1,0 +1,208 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from conftest import QW, TINY, TINY_ITERATIONS, run_qw
+
+from qw_jax.control.export import stored_weights
+from qw_jax.learn.checkpoints import Checkpoints
+from qw_jax.learn.logs import read_metrics
+
+
+def final_state(folder):
+    return Checkpoints(folder / "checkpoints").newest()
+
+
+def curve(folder, name="reward"):
+    return np.array([row[name] for row in read_metrics(folder)])
+
+
+def start(*arguments, **environment):
+    command = [*QW, "train", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
+
+
+def wait_for(process, folder, iteration):
+    deadline = time.monotonic() + 400
+    while len(read_metrics(folder)) < iteration:
+        assert process.poll() is None and time.monotonic() < deadline, process.communicate()[1]
+        time.sleep(0.005)
+
+
+def cut_back(tiny_run, folder):
+    """A copy of the run, as it was ten iterations before its end."""
+    shutil.copytree(tiny_run, folder)
+    (folder / "policy.onnx").unlink()
+    for iteration in (TINY_ITERATIONS, TINY_ITERATIONS - 5):
+        shutil.rmtree(folder / "checkpoints" / str(iteration))
+    return folder
+
+
+def assert_same_run(folder, tiny_run):
+    np.testing.assert_equal(final_state(folder), final_state(tiny_run))
+    np.testing.assert_array_equal(curve(folder), curve(tiny_run))
+    np.testing.assert_equal(stored_weights(folder / "policy.onnx"), stored_weights(tiny_run / "policy.onnx"))
+
+
+def test_a_run_folder_is_complete(tiny_run):
+    names = {entry.name for entry in tiny_run.iterdir()}
+    assert names == {
+        "config.toml",
+        "robot.xml",
+        "checkpoints",
+        "metrics.jsonl",
+        "tensorboard",
+        "policy.onnx",
+        "report.html",
+    }
+    assert list(curve(tiny_run, "iteration")) == list(range(1, TINY_ITERATIONS + 1))
+    assert set(curve(tiny_run, "phase")) == {1, 2}
+
+
+def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, tmp_path):
+    process = start(*TINY, "--out", tmp_path / "first")
+    wait_for(process, tmp_path / "first", 7)
+    process.send_signal(signal.SIGINT)
+    assert "--resume" in process.communicate()[1] and process.returncode == 130
+
+    folder = (tmp_path / "first").rename(tmp_path / "moved")
+    process = start("--resume", folder)
+    wait_for(process, folder, 30)  # a checkpoint is being written now
+    process.send_signal(signal.SIGSTOP)
+    assert "Another process" in run_qw("train", "--resume", folder).stderr
+    process.kill()
+    process.communicate()
+    assert not (folder / "policy.onnx").exists()
+    assert run_qw("train", "--resume", folder, "--eval-runs", 0).returncode == 0
+    assert_same_run(folder, tiny_run)
+
+
+def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path):
+    folder = shutil.copytree(tiny_run, tmp_path / "run")
+    largest = max(
+        (f for f in (folder / "checkpoints" / str(TINY_ITERATIONS)).rglob("*") if f.is_file()), key=os.path.getsize
+    )
+    content = bytearray(largest.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)
+    largest.write_bytes(content)
+    done = run_qw("train", "--resume", folder, "--eval-runs", 1)
+    assert f"is damaged; using checkpoint {TINY_ITERATIONS - 5}" in done.stderr
+    assert_same_run(folder, tiny_run)
+    assert json.loads((folder / "eval.json").read_text())["runs"] == 1
+
+
+def test_a_run_with_only_damaged_checkpoints_is_refused_and_kept(tiny_run, tmp_path, refused):
+    folder = cut_back(tiny_run, tmp_path / "run")
+    for file in (folder / "checkpoints").rglob("*"):
+        if file.is_file():
+            file.write_bytes(b"")
+    assert "damaged" in refused("train", "--resume", folder)
+    assert (folder / "metrics.jsonl").read_bytes() == (tiny_run / "metrics.jsonl").read_bytes()
+
+
+def test_a_diverged_learner_stops_and_keeps_its_last_good_checkpoint(tiny_run, tmp_path):
+    folder = cut_back(tiny_run, tmp_path / "run")
+    state, last = final_state(folder), TINY_ITERATIONS - 10
+    (rate,) = (name for name in state if name.endswith("hyperparams-learning_rate"))
+    state[rate] = np.float32(1e30)
+    Checkpoints(folder / "checkpoints").save(last, state)
+    done = run_qw("train", "--resume", folder)
+    assert done.returncode == 1 and f"diverged in iteration {last + 1}, and checkpoint {last} is intact" in done.stderr
+    np.testing.assert_equal(final_state(folder), state)
+
+
+def test_an_existing_run_is_never_overwritten(tiny_run, refused):
+    before = (tiny_run / "config.toml").read_bytes()
+    assert "already exists" in refused("train", *TINY, "--seed", 1, "--out", tiny_run)
+    assert (tiny_run / "config.toml").read_bytes() == before
+
+
+def test_a_sweep_from_a_stored_config_repeats_the_single_run_and_compares(tiny_run, tmp_path):
+    done = run_qw(
+        "train", "--config", tiny_run / "config.toml", "--seeds", 2, "--eval-runs", 0, "--out", tmp_path / "two"
+    )
+    assert done.returncode == 0, done.stderr
+    same, other = (curve(tmp_path / "two" / f"seed-{seed}", "tracking")[:3] for seed in (0, 1))
+    np.testing.assert_allclose(same, curve(tiny_run, "tracking")[:3], rtol=0.01)
+    assert not np.allclose(other, same, rtol=0.01)
+
+    done = run_qw("compare", tmp_path / "two", "--json", "--runs", 1, "--ramp", "false", "--out", tmp_path / "c.html")
+    ((_, result),) = json.loads(done.stdout).items()
+    speeds = [seed["speed_m_s"] for seed in result["seeds"]]
+    assert (result["mean"]["speed_m_s"], result["std"]["speed_m_s"]) == pytest.approx(
+        (np.mean(speeds), np.std(speeds, ddof=1))
+    )
+    assert "(2 seeds)" in (tmp_path / "c.html").read_text()
+
+
+def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path):
+    done = run_qw("train", *TINY, "--init-from", tiny_run / "policy.onnx", "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    first, theirs = curve(tmp_path / "run", "action_std")[0], curve(tiny_run, "action_std")
+    assert first == theirs[-1] != theirs[0]
+    ours, initial = (stored_weights(folder / "policy.onnx")["kernel_0"] for folder in (tmp_path / "run", tiny_run))
+    assert 0.9 < np.corrcoef(ours.ravel(), initial.ravel())[0, 1] < 1
+
+
+def assert_learns_alike(folder, tiny_run):
+    """Sums in another order differ by rounding, and walking is chaotic, so only the first iterations are close."""
+    for name in ("tracking", "action_std", "weight_norm"):
+        np.testing.assert_allclose(curve(folder, name)[:2], curve(tiny_run, name)[:2], rtol=2e-3)
+        np.testing.assert_allclose(curve(folder, name)[-20:].mean(), curve(tiny_run, name)[-20:].mean(), rtol=0.1)
+    assert list(curve(folder, "iteration")) == list(range(1, TINY_ITERATIONS + 1))
+
+
+def test_two_hosts_of_two_devices_learn_alike_stop_when_one_dies_and_resume_on_one_device(tiny_run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    folder, cluster = tmp_path / "run", ["--coordinator", address, "--processes", 2, "--process-id"]
+    first, second = (start(*TINY, "--out", folder, *cluster, i, JAX_NUM_CPU_DEVICES="2") for i in (0, 1))
+    try:
+        wait_for(first, folder, 32)
+        second.kill()
+        said, other_said = first.communicate(timeout=120)[1], second.communicate()[1]
+    finally:
+        first.kill(), second.kill()
+    assert "4 CPU cores on 2 hosts" in said and "Training" not in other_said
+    assert first.returncode == 1 and "Lost contact with another host" in said
+    assert len(list((folder / "tensorboard").iterdir())) == 1
+
+    done = run_qw("train", "--resume", folder, "--eval-runs", 0)
+    assert "Resuming at iteration 3" in done.stderr and "1 CPU core" in done.stderr
+    assert_learns_alike(folder, tiny_run)
+
+
+def test_four_devices_learn_as_one_does(tiny_run, tmp_path):
+    process = start(*TINY, "--out", tmp_path / "run", JAX_NUM_CPU_DEVICES="4")
+    assert "4 CPU cores" in process.communicate()[1] and process.returncode == 0
+    assert_learns_alike(tmp_path / "run", tiny_run)
+
+
+def test_the_policy_improves_alike_on_both_engines(tmp_path):
+    rewards = {}
+    for engine in ("fused", "mjx"):
+        flags = [
+            "--steps",
+            "1.5e5",
+            "--ppo.robots",
+            128,
+            "--ppo.minibatches",
+            4,
+            "--ppo.anneal-share",
+            0,
+            "--eval-runs",
+            0,
+        ]
+        done = run_qw("train", "velocity", *flags, "--engine", engine, "--out", tmp_path / engine)
+        assert f"with the {engine} engine" in done.stderr and done.returncode == 0
+        rewards[engine] = curve(tmp_path / engine)
+        assert rewards[engine][-8:].mean() > 1.5 * rewards[engine][2:10].mean()
+    assert rewards["mjx"][-8:].mean() == pytest.approx(rewards["fused"][-8:].mean(), rel=0.2)
