@@ -115,7 +115,7 @@ def test_the_scaling_of_raw_sensors_is_inside_the_file(tmp_path):
     pose, speed, contact = file.default_pose + rng.normal(0, 0.1, 12), rng.normal(0, 2, 12), np.array([1, 0, 0, 1])
     largest = np.abs(file.metadata["command_limits"]).max(axis=1)
     x = np.hstack(
-        [3 * (pose - file.default_pose), speed / 7, [1.8, 0, 0.6], contact - 1, np.zeros(24), 2 * 0.05 / largest, 0]
+        [3 * (pose - file.default_pose), speed / 7, [1.8, 0, 0.6], contact - 1, np.zeros(24), 2 * 0.05 / largest, 0, 0]
     )
     for i in range(4):
         x = (np.where(x > 0, x, np.expm1(x)) if i else x) @ weights[f"kernel_{i}"] + weights[f"bias_{i}"]

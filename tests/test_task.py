@@ -24,7 +24,7 @@ KEYS = jax.random.split(jax.random.PRNGKey(0), 2000)
 
 def test_the_policy_sees_the_papers_55_numbers_and_the_command():
     env = make_env(QUIET, AIBO)
-    assert (env.observation_size["actor"], env.action_size) == (55 + 4, 24)
+    assert (env.observation_size["actor"], env.action_size) == (55 + 3 + 2, 24)
     assert (env.dt_s, env.dt_s / QUIET.task.substeps) == (1 / 100, 1 / 400)
 
 
@@ -110,7 +110,9 @@ def test_a_reset_draws_a_new_world_and_a_time_out_is_no_fall(gather):
 
 @pytest.mark.parametrize("name", ["quiet", "whisper", "velocity"])
 def test_a_symmetric_policy_answers_a_mirrored_robot_with_mirrored_targets(name):
-    recipe = config.changed(named_recipe(name), {"controller.gait": False, "controller.history": 1})
+    recipe = config.changed(
+        named_recipe(name), {"controller.gait": False, "controller.impatience": False, "controller.history": 1}
+    )
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
     weights = controller.actor.symmetric(controller.actor.init(KEYS[1]))  # its free bias starts at zero
     rng, across = np.random.default_rng(0), np.arange(12).reshape(4, 3)[[1, 0, 3, 2]].ravel()
@@ -134,7 +136,7 @@ def test_the_quick_call_of_a_symmetric_network_is_the_plain_one():
     weights = actor.symmetric(
         jax.tree.map(lambda x: x + 0.05 * jax.random.normal(KEYS[2], x.shape), actor.init(KEYS[1]))
     )
-    x = jax.random.normal(KEYS[3], (5, 59))
+    x = jax.random.normal(KEYS[3], (5, 60))
     np.testing.assert_allclose(actor.call_symmetric(weights, x), actor(weights, x), atol=1e-5)
     quick, plain = (
         actor.symmetric(jax.grad(lambda w, f=f: f(w, x).var())(weights)) for f in (actor.call_symmetric, actor)

@@ -18,6 +18,7 @@ from qw_jax.control.mirror import Features, Mirror
 from qw_jax.control.network import Perceptron, Weights
 from qw_jax.control.settings import ControllerSettings
 from qw_jax.control.signals import Drive, Sensors
+from qw_jax.control.stillness import Stillness
 
 ACTION_LIMIT = 6.0
 STANDING_COMMAND = 0.02  # as a share of the largest command
@@ -27,6 +28,7 @@ class Carry(NamedTuple):
     """The controller's memory. Zeros start it; a part that the controller does not use is None."""
 
     action: jax.Array
+    stillness: Stillness | None
     history: jax.Array | None
     stride: jax.Array | None
 
@@ -63,6 +65,7 @@ class Controller:
         remembered = self.settings.history * len(self._reading_mirror.sign)
         return Carry(
             action=jnp.zeros(len(self.action_mirror.sign)),
+            stillness=Stillness(jnp.zeros(12), jnp.zeros(1)) if self.settings.impatience else None,
             history=jnp.zeros(remembered) if remembered else None,
             stride=jnp.zeros(1) if self.settings.gait else None,
         )
@@ -93,6 +96,8 @@ class Controller:
             Features(command * (2 / self.command_scale), mirror.COMMAND),
             Features(2 * (1 - self.moving(command))[None], mirror.SCALAR),  # so that slow is not mistaken for standing
         ]
+        if carry.stillness is not None:
+            parts.append(carry.stillness.impatience())
         if self.settings.gait and carry.stride is not None:
             phases, moving = clock.leg_phases(self.settings.gait, carry.stride), self.moving(command)
             parts += [Features(wave(phases) * moving, mirror.FEET) for wave in (jnp.sin, jnp.cos)]
@@ -101,6 +106,9 @@ class Controller:
     def observe(self, carry: Carry, sensors: Sensors, command: jax.Array) -> tuple[Carry, Features]:
         reading = self.read(sensors)
         parts = [reading]
+        if carry.stillness is not None:
+            stillness = carry.stillness.after(sensors.joint_pos, self.moving(command), 1 / self.settings.rate_hz)
+            carry = carry._replace(stillness=stillness)
         if carry.history is not None:
             parts.append(Features(carry.history, mirror.chain([reading.mirror] * self.settings.history)))
             carry = carry._replace(history=jnp.concatenate([reading.values, carry.history])[: len(carry.history)])

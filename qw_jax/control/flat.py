@@ -29,6 +29,7 @@ def flat_form(controller: Controller, weights: Arrays) -> tuple[onnx.ModelProto,
     settings, anatomy = controller.settings, controller.anatomy
     misfits = {
         "sets its own gains": settings.sets_gains,
+        "times its standstills": settings.impatience,
         "keeps a history": settings.history,
         "runs a clock": settings.gait,
     }
@@ -45,7 +46,9 @@ def flat_form(controller: Controller, weights: Arrays) -> tuple[onnx.ModelProto,
         terms["joint_pos"] += jnp.asarray(anatomy.default_pose)
         sensors = Sensors._make(terms.get(name) for name in Sensors._fields)
         return {
-            "actions": controller.step(weights, Carry(terms["carry"], None, None), sensors, terms["command"])[0].action
+            "actions": controller.step(weights, Carry(terms["carry"], None, None, None), sensors, terms["command"])[
+                0
+            ].action
         }
 
     model = to_onnx(step, weights, {"obs": np.zeros(sum(sizes.values()), np.float32)})

@@ -33,6 +33,8 @@ class ControllerSettings:
     """The policy reads the paw switches."""
     gyro: bool = False
     """The policy reads the gyroscope."""
+    impatience: bool = True
+    """The policy is told when it stands although it should move, so that it sets off without noise."""
     history: Whole = 0
     """Earlier sensor readings that the policy sees beside the newest."""
     gait: Gait | None = None

@@ -14,7 +14,7 @@ from qw_jax.settings import described, validated
 
 FORMAT_VERSION = 1
 REWARD_TABLES = ("rewards", "curriculum.rewards")
-OPTIONAL_TABLES = ("controller.gait", "curriculum")  # `false` turns them off, since TOML has no null
+OPTIONAL_TABLES = ("controller.gait",)  # `false` turns them off, since TOML has no null
 SETTINGS = described(Recipe)
 Flat = dict[str, Any]
 

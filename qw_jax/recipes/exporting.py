@@ -52,7 +52,7 @@ def flat_files(policy: Policy) -> tuple[bytes, bytes]:
 def trained_actor(policy: Policy, recipe: Recipe) -> tuple[Arrays, np.ndarray]:
     """A policy's weights and log standard deviation, for `recipe` to start from."""
     theirs, ours = policy.recipe.controller, recipe.controller
-    for name in ("hidden", "sets_gains", "switches", "gyro", "history"):
+    for name in ("hidden", "sets_gains", "switches", "gyro", "impatience", "history"):
         if getattr(theirs, name) != getattr(ours, name):
             raise InputError(
                 f"{policy.name} has controller.{name} = {getattr(theirs, name)} and this run {getattr(ours, name)}; "

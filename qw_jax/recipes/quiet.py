@@ -28,13 +28,16 @@ QUIET = Recipe(
     recipe="quiet",
     robot="aibo",
     steps=12_000_000,
+    task=TaskSettings(speed_lead=1.18),
     rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT),
 )
-BASELINE = replace(QUIET, recipe="baseline", controller=FIXED_GAINS, rewards=WALKING, curriculum=None)
+BASELINE = replace(
+    QUIET, recipe="baseline", controller=FIXED_GAINS, task=TaskSettings(), rewards=WALKING, curriculum=Curriculum()
+)
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
-MILD_ONLY = replace(QUIET, recipe="mild", curriculum=None)
-STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=None)
+MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
+STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
 NO_SWITCHES = replace(QUIET, recipe="no-switches", controller=ControllerSettings(switches=False))
 WIDE_FRICTION = replace(QUIET, recipe="wide-friction", randomisation=Randomisation(friction=(0.2, 0.9)))
 HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bumps_m=(0.002, 0.03)))
@@ -44,8 +47,10 @@ WHISPER = replace(
     QUIET,
     recipe="whisper",
     steps=18_000_000,
-    controller=ControllerSettings(gyro=True, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
-    task=TaskSettings(speed_tolerance=0.01, yaw_tolerance=0.2, swing_height_m=0.0065, clip_reward=False),
+    controller=ControllerSettings(gyro=True, impatience=False, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
+    task=TaskSettings(
+        speed_tolerance=0.01, speed_lead=1.1, yaw_tolerance=0.2, swing_height_m=0.0065, clip_reward=False
+    ),
     commands=Commands(vx=(-0.12, 0.15), vy=(-0.1, 0.1), yaw_rate=(-0.5, 0.5), slowest_m_s=0.04, slowest_rad_s=0.15),
     randomisation=Randomisation(bumps_m=(0.0, 0.002), slope_deg=8, push_m_s=0.1, force_n=0.2, torque_nm=0.03),
     rewards={name: weight for name, weight in (WALKING | MILD).items() if name != "air_time"}

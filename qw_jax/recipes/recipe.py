@@ -29,7 +29,7 @@ class Recipe:
     hardware: Hardware = Hardware()
     rewards: dict[str, float]
     """Weight of each reward term, per second."""
-    curriculum: Curriculum | None = None
+    curriculum: Curriculum = Curriculum()
     ppo: PPOSettings = PPOSettings()
 
     @property

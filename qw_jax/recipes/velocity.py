@@ -9,7 +9,7 @@ VELOCITY = Recipe(
     robot="a1",
     steps=10_000_000,
     controller=ControllerSettings(
-        rate_hz=50, kp=(20.0, 20.0), kd=(0.5, 0.5), switches=False, gyro=True, joint_speed_rad_s=12.0
+        rate_hz=50, kp=(20.0, 20.0), kd=(0.5, 0.5), switches=False, gyro=True, impatience=False, joint_speed_rad_s=12.0
     ),
     task=TaskSettings(episode_s=20.0, speed_tolerance=0.25, yaw_tolerance=0.25, air_time_s=0.25, swing_height_m=0.06),
     commands=Commands(vx=(-1.0, 1.0), vy=(-0.6, 0.6), yaw_rate=(-1.0, 1.0), slowest_m_s=0.2, every_s=5.0),

@@ -13,17 +13,17 @@ SMOOTHING = 0.05  # a new iteration's share of the running mean
 
 class Progress(NamedTuple):
     tracking: jax.Array  # running mean of the two tracking rewards' sum
-    blend: jax.Array  # 0 in the first phase, 1 once the second phase's weights are reached
+    blend: jax.Array  # 0 until the robot can walk, then rising to 1
 
 
 @dataclass(frozen=True)
 class TwoPhases:
     rewards: dict[str, float]
-    second: Curriculum | None
+    second: Curriculum
 
     @property
     def final_weights(self) -> dict[str, float]:
-        return self.rewards | (self.second.rewards if self.second else {})
+        return self.rewards | self.second.rewards
 
     def start(self) -> Progress:
         return Progress(jnp.zeros(()), jnp.zeros(()))
@@ -35,10 +35,8 @@ class TwoPhases:
 
     def update(self, progress: Progress, stats: dict[str, jax.Array]) -> Progress:
         tracking = progress.tracking + SMOOTHING * (stats["tracking"] - progress.tracking)
-        if self.second is None:
-            return Progress(tracking, progress.blend)
         begun = (progress.blend > 0) | (tracking > self.second.threshold)
         return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1))
 
     def describe(self, progress: Progress) -> dict[str, jax.Array]:
-        return {"phase": jnp.where(progress.blend > 0, 2, 1), "blend": progress.blend}
+        return {"phase": jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1), "blend": progress.blend}

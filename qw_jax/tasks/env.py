@@ -42,7 +42,7 @@ class Episode(NamedTuple):
 
 
 class Locomotion(Env):
-    """`done` marks a fall or a NaN. Between rollouts, the learner resets those robots and calls `surprise`."""
+    """`done` marks a fall or a NaN. Between rollouts, the learner resets those and calls `surprise`."""
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class Locomotion(Env):
         return State(episode, self.observe(episode), reward=jnp.zeros(()), done=jnp.zeros(()))
 
     def step(self, state: State, action: jax.Array, weights: dict[str, jax.Array] | None = None) -> State:
-        """`weights` are the curriculum's settings; without them, the rewards are those of its last phase."""
+        """`weights` are the curriculum's settings; by default, those of its last phase."""
         before: Episode = state.pipeline_state
         carry, _ = self.controller.observe(before.carry, before.sensed, before.command)
         carry, drive = self.controller.actuate(carry, action)
@@ -213,5 +213,7 @@ class Locomotion(Env):
             Features(sensors.gyro, mirror.ROTATION),
             Features(jnp.minimum(3 * episode.air_s, 3), mirror.FEET),
             Features(20 * episode.gap_m / height, mirror.FEET),
-            Features(jnp.array([*scalars, world.strength]), mirror.flips(1, 1, 1, 1)),
+            Features(
+                jnp.array([*scalars, world.strength]), mirror.flips(*[1] * 4)
+            ),
         )

@@ -31,7 +31,7 @@ def _foot_speed_squared(m: Moment) -> jax.Array:
 
 @reward
 def track_speed(m: Moment) -> jax.Array:
-    return jnp.exp(-_squared(m.command[:2] - m.velocity[:2]) / m.settings.speed_tolerance)
+    return jnp.exp(-_squared(m.settings.speed_lead * m.command[:2] - m.velocity[:2]) / m.settings.speed_tolerance)
 
 
 @reward

@@ -19,9 +19,9 @@ from qw_jax.settings import (
 
 @settings
 class Commands:
-    vx: Span = (-0.2, 0.22)
+    vx: Span = (-0.17, 0.19)
     """Forward speed, m/s."""
-    vy: Span = (-0.15, 0.15)
+    vy: Span = (-0.13, 0.13)
     """Speed to the left, m/s."""
     yaw_rate: Span = (-0.7, 0.7)
     """Turning to the left, rad/s."""
@@ -29,7 +29,7 @@ class Commands:
     """The share of commands that ask to stand still."""
     straight_share: Share = 0.45
     """The share of commands that are along one axis only."""
-    slowest_m_s: Positive = 0.12
+    slowest_m_s: Positive = 0.1
     """A command to move is stretched until it reaches this speed, or the next turning rate."""
     slowest_rad_s: Positive = 0.3
     """Below these, standing still would pay as well as walking."""
@@ -50,7 +50,7 @@ class Randomisation:
     """Between foot and ground."""
     bumps_m: NonNegativeSpan = (0.002, 0.01)
     """Height of the tallest floor tile over the lowest."""
-    tile_m: Positive = 0.15
+    tile_m: Positive = 0.09
     """Width of a floor tile."""
     slope_deg: Annotated[float, Field(ge=0, le=45)] = 0.0
     """The steepest ground."""
@@ -86,7 +86,7 @@ class Hardware:
 
 @settings
 class Curriculum:
-    rewards: dict[str, float]
+    rewards: dict[str, float] = Field(default_factory=dict)
     """Weights that replace those of `rewards` in the second phase."""
     threshold: NonNegative = 1.5
     """The second phase starts when the two tracking rewards, each at most 1, add up to this."""
@@ -102,11 +102,13 @@ class TaskSettings:
     """Length of an episode."""
     speed_tolerance: Positive = 0.06
     """`track_speed` pays exp(-error² / this)."""
+    speed_lead: Positive = 1.0
+    """`track_speed` aims at this times the command, to make up for the lag that penalties on motion cause."""
     yaw_tolerance: Positive = 0.06
     """`track_yaw` pays exp(-error² / this)."""
     air_time_s: NonNegative = 0.2
     """`air_time` pays for swings longer than this, and charges for shorter ones."""
     swing_height_m: Positive = 0.008
-    """The top of the arc that `swing_arc` asks for."""
+    """A usual swing's height, and the top of the arc that `swing_arc` asks for."""
     clip_reward: bool = True
     """A step's total reward is never below zero, so that falling never pays."""
