@@ -134,7 +134,8 @@
   </actuator>
 
   <keyframe>
+    <!-- The targets lead the pose by as much as the robot's weight bends each servo. -->
     <key name="home" qpos="0 0 0.269 1 0 0 0 0 0.9 -1.8 0 0.9 -1.8 0 0.9 -1.8 0 0.9 -1.8"
-      ctrl="0 0.9 -1.8 0 0.9 -1.8 0 0.9 -1.8 0 0.9 -1.8"/>
+      ctrl="0.09 0.92 -1.56 -0.09 0.92 -1.56 0.11 0.92 -1.53 -0.11 0.92 -1.53"/>
   </keyframe>
 </mujoco>

@@ -134,7 +134,8 @@
   </actuator>
 
   <keyframe>
+    <!-- The targets lead the pose by as much as the robot's weight bends each servo. -->
     <key name="home" qpos="0 0 0.349 1 0 0 0 0 -0.65 1.3 0 -0.65 1.3 0 -0.65 1.3 0 -0.65 1.3"
-      ctrl="0 -0.65 1.3 0 -0.65 1.3 0 -0.65 1.3 0 -0.65 1.3"/>
+      ctrl="0.06 -0.66 1.19 -0.06 -0.66 1.19 0.07 -0.66 1.17 -0.07 -0.66 1.17"/>
   </keyframe>
 </mujoco>

@@ -46,13 +46,15 @@ HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bum
 WHISPER = replace(
     QUIET,
     recipe="whisper",
-    steps=18_000_000,
+    steps=15_000_000,
     controller=ControllerSettings(gyro=True, impatience=False, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
     task=TaskSettings(
-        speed_tolerance=0.01, speed_lead=1.1, yaw_tolerance=0.2, swing_height_m=0.0065, clip_reward=False
+        speed_tolerance=0.01, speed_lead=1.1, yaw_tolerance=0.2, swing_height_m=0.0062, clip_reward=False
     ),
     commands=Commands(vx=(-0.12, 0.15), vy=(-0.1, 0.1), yaw_rate=(-0.5, 0.5), slowest_m_s=0.04, slowest_rad_s=0.15),
-    randomisation=Randomisation(bumps_m=(0.0, 0.002), slope_deg=8, push_m_s=0.1, force_n=0.2, torque_nm=0.03),
+    randomisation=Randomisation(
+        bumps_m=(0.0, 0.002), tile_m=0.15, calm_share=0.6, slope_deg=7.5, push_m_s=0.1, force_n=0.2, torque_nm=0.03
+    ),
     rewards={name: weight for name, weight in (WALKING | MILD).items() if name != "air_time"}
     | {"alive": 2.0, "track_speed": 3.0, "tilt": -2.0, "pose": -0.1, "gain_change": -0.02, "stand_still": -0.1}
     | {"swing_arc": -0.7, "touchdown_speed": -10.0, "sinking_speed": -5.0},

@@ -213,7 +213,5 @@ class Locomotion(Env):
             Features(sensors.gyro, mirror.ROTATION),
             Features(jnp.minimum(3 * episode.air_s, 3), mirror.FEET),
             Features(20 * episode.gap_m / height, mirror.FEET),
-            Features(
-                jnp.array([*scalars, world.strength]), mirror.flips(*[1] * 4)
-            ),
+            Features(jnp.array([*scalars, world.strength]), mirror.flips(*[1] * 4)),
         )
