@@ -14,10 +14,10 @@ from jax.sharding import Mesh
 
 from qw_jax.errors import InputError
 from qw_jax.learn.settings import Cluster, PPOSettings
-from qw_jax.machine import usable_cores
+from qw_jax.machine import reuse_freed_memory, usable_cores
 
 ROBOT_AXIS = "robots"
-LEAST_ROBOTS_PER_CORE = 64  # with fewer, the cores spend their time waiting for each other
+LEAST_ROBOTS_PER_CORE = 64  # with fewer, many cores spend their time waiting for each other
 PEER_TIMEOUT_S = 30
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 def prepare(cluster: Cluster | None = None) -> None:
     """Set JAX up for training. Call it before anything else touches a device."""
+    reuse_freed_memory()
     if not jax.config.jax_compilation_cache_dir:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("qw-jax"))
     flags = os.environ.get("XLA_FLAGS", "")
@@ -76,7 +77,7 @@ def make_mesh(settings: PPOSettings) -> Mesh:
     """Every device, each with an equal share of each minibatch. A lone host's CPU uses as many cores as pay."""
     devices, share = jax.devices(), settings.robots // settings.minibatches
     if on_cpu() and jax.process_count() == 1:
-        most = max(1, min(len(devices), settings.robots // LEAST_ROBOTS_PER_CORE))
+        most = min(len(devices), max(4, settings.robots // LEAST_ROBOTS_PER_CORE))
         devices = devices[: max(count for count in range(1, most + 1) if share % count == 0)]
     if settings.robots % (unit := settings.minibatches * len(devices)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""The learner's settings. Batch, clip, discount and lambda are legged_gym's."""
+"""The learner's settings. On a CPU learning costs more than simulating, so the batch is small and little reused."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,11 +8,11 @@ from qw_jax.settings import Count, NonNegative, Positive, Share, settings
 
 @settings
 class PPOSettings:
-    robots: Count = 4096
+    robots: Count = 512
     """Robots simulated at once, over all devices."""
     horizon: Count = 24
     """Steps that each robot takes in one iteration."""
-    epochs: Count = 5
+    epochs: Count = 2
     """Passes over an iteration's steps."""
     minibatches: Count = 4
     """Updates in each pass."""

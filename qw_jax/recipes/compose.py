@@ -28,7 +28,7 @@ def compose(given: str | Recipe | None, config_file: Path | None, changes: Mappi
         recipe = given
     else:
         recipe = named_recipe(name or str(from_file.get("recipe", DEFAULT)))
-        recipe = scaling.for_cpu(recipe) if on_cpu else recipe
+        recipe = recipe if on_cpu else scaling.for_accelerator(recipe)
     changes = from_file | config.flatten(changes)
     if (robot := str(changes.pop("robot", recipe.robot))) != recipe.robot:
         recipe = replace(scaling.for_robot(recipe, load_robot(recipe.robot), load_robot(robot)), robot=robot)

@@ -46,6 +46,11 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
     return config.changed(recipe, {k: scaled(values[k], f) for k, f in factors.items() if k in values and f != 1})
 
 
-def for_cpu(recipe: Recipe) -> Recipe:
-    """On a CPU, learning costs more than simulating, so take fresher samples in smaller batches and reuse them less."""
-    return replace(recipe, ppo=replace(recipe.ppo, robots=512, epochs=2, minibatches=4))
+def for_accelerator(recipe: Recipe) -> Recipe:
+    """legged_gym's batch, for as many iterations as on a CPU, and with the noise shrinking at the same pace."""
+    small = recipe.ppo
+    large = replace(small, robots=4096, epochs=5)
+    rate = float(f"{small.std_learning_rate * small.epochs / large.epochs:.3g}")
+    return replace(
+        recipe, steps=recipe.steps * large.robots // small.robots, ppo=replace(large, std_learning_rate=rate)
+    )
