@@ -16,7 +16,7 @@ class StandIn:
         self._feet = np.flatnonzero(model.geom_priority > 0)
         self.foot_names = [model.geom(foot).name for foot in self._feet]
         mujoco.mj_resetDataKeyframe(model, self.data, model.key("home").id)
-        self.write(self.data.ctrl, -0.05 * model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2], np.zeros(12))
+        self.write(self.data.ctrl, np.zeros(12), -model.actuator_biasprm[:, 2], np.zeros(12))
         self.wait(2.0)
 
     def read(self) -> tuple[float, dict[str, Any]]:

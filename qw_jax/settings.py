@@ -22,12 +22,14 @@ def described(cls: type) -> dict[str, str]:
     """The dotted name and description of each setting in a group and its subgroups."""
     schema = pydantic.TypeAdapter(cls).json_schema()
 
+    inherited = described(cls.__base__) if cls.__base__ and cls.__base__ is not object else {}
+
     def walk(group: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
         for key, field in group["properties"].items():
             if reference := field.get("anyOf", [field])[0].get("$ref"):
                 yield from walk(schema["$defs"][reference.split("/")[-1]], f"{prefix}{key}.")
             else:
-                yield prefix + key, field["description"]
+                yield prefix + key, field.get("description") or inherited[key]
 
     return dict(walk(schema, ""))
 

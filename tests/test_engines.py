@@ -12,7 +12,7 @@ from qw_jax.sim.engines import compiler_options, make_step
 from qw_jax.sim.physics import Body, World
 from qw_jax.sim.robot import load_robot
 from qw_jax.sim.terrain import Terrain, nearest, surface
-from qw_jax.sim.training_model import training_model
+from qw_jax.sim.training_model import solver_passes, training_model
 
 STEPS, TIMESTEP_S = 120, 0.0025
 # Each is a change to a robot that stands on a level floor.
@@ -96,7 +96,7 @@ def reference(name):
 
 @cache
 def batched_step(engine, name):
-    step = make_step(engine, load_robot(name), TIMESTEP_S, substeps=1)
+    step = make_step(engine, load_robot(name), TIMESTEP_S, substeps=1, passes=solver_passes(engine, 0.3))
     return jax.jit(jax.vmap(step), compiler_options=compiler_options())
 
 

@@ -110,7 +110,7 @@ class Watched(StandIn):
 
 def test_the_example_stands_up_gently_walks_and_stops():
     robot = Watched()
-    assert robot.data.qpos[2] < 0.08
+    assert robot.data.qpos[2] < 0.09
     deploy.walk(robot, Controller("aibo-quiet", robot.joint_names, robot.foot_names), [0.1, 0, 0], 5)
     assert np.abs(np.diff([q for q, _ in robot.sent[1:151]], axis=0)).max() < 0.03
     assert robot.data.qpos[0] > 0.35 and not robot.sent[-1][1].any()
@@ -134,4 +134,4 @@ def test_the_example_ends_in_a_damping_stop_whatever_goes_wrong(failure, said):
     robot = Watched(failure)
     with pytest.raises((deploy.WatchdogError, KeyboardInterrupt), match=said):
         deploy.walk(robot, Controller("aibo-quiet", robot.joint_names, robot.foot_names), [0.1, 0, 0], 5)
-    assert robot.reads == 201 and not any(kp.any() for _, kp in robot.sent[201:]) and len(robot.sent) > 300
+    assert robot.reads == 201 and robot.sent[199][1].all() and not any(kp.any() for _, kp in robot.sent[200:300])

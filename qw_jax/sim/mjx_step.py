@@ -22,7 +22,7 @@ def mjx_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
         varied = nominal.replace(
             body_mass=nominal.body_mass.at[TRUNK].add(world.payload_kg),
             body_subtreemass=nominal.body_subtreemass.at[: TRUNK + 1].add(world.payload_kg),
-            geom_friction=nominal.geom_friction.at[FEET, 0].set(world.friction),
+            geom_friction=nominal.geom_friction.at[: len(FEET), 0].set(world.friction),
         )
 
         def substep(body: Body, _: None) -> tuple[Body, Substeps]:

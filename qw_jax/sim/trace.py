@@ -10,6 +10,7 @@ from qw_jax.sim import arena
 from qw_jax.sim.robot import Robot
 
 FALLEN_UPRIGHTNESS = 0.5  # cosine of the trunk's tilt
+FALLEN_HEIGHT_SHARE = 0.65
 
 
 def in_trunk_frame(quaternion: np.ndarray, vector: np.ndarray) -> np.ndarray:
@@ -81,6 +82,7 @@ class Trace:
 
     @property
     def fell(self) -> np.ndarray:
-        """For each run: the trunk touched the ground, or tilted past 60 degrees."""
+        """For each run: the trunk touched the ground, tilted past 60 degrees, or sank as onto its knees."""
         upright = 1 - 2 * (self.qpos[..., 4] ** 2 + self.qpos[..., 5] ** 2)
-        return ((self.sensors[..., -1] > 0) | ~(upright > FALLEN_UPRIGHTNESS)).any(axis=0)
+        low = self.qpos[..., 2] < FALLEN_HEIGHT_SHARE * self.robot.standing_height_m
+        return ((self.sensors[..., -1] > 0) | low | ~(upright > FALLEN_UPRIGHTNESS)).any(axis=0)

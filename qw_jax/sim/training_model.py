@@ -10,9 +10,9 @@ LINKS = np.arange(2, 14).reshape(4, 3)
 FEET = np.arange(4)
 
 
-def solver_passes(least_friction: float) -> int:
-    """Newton passes after which sliding matches a converged solver."""
-    return 4 if least_friction >= 0.3 else 6
+def solver_passes(engine: str, least_friction: float) -> int:
+    """Newton passes after which sliding matches a converged solver. MJX's line search shortens some, and costs one."""
+    return (4 if least_friction >= 0.3 else 6) + (engine == "mjx")
 
 
 def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.MjModel:

@@ -59,7 +59,7 @@ class Locomotion(Env):
         self.commands, self.varied, self.hardware, self.engine = commands, varied, hardware, engine
         self.dt_s = 1 / controller.settings.rate_hz
         self.episode_steps = self._steps(task.episode_s)
-        passes = solver_passes(varied.friction[0])
+        passes = solver_passes(engine, varied.friction[0])
         self._physics = make_step(engine, robot, self.dt_s / task.substeps, task.substeps, passes)
 
     @property
