@@ -12,10 +12,6 @@ class TrainingError(RuntimeError):
     """Training cannot go on. The message says what is left on disk; `qw` prints it and exits 1."""
 
 
-class PeerLostError(TrainingError):
-    """Another host of a distributed run has gone."""
-
-
 def unknown(kind: str, name: str, known: Iterable[str], nearest: Sequence[str] = ()) -> InputError:
     """The error for a name that is not among `known`, with the nearest one as a suggestion."""
     choices = list(known)

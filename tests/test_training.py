@@ -5,14 +5,17 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import QW, TINY, TINY_ITERATIONS, run_qw
 
+from qw_jax.cli import main
 from qw_jax.control.export import stored_weights
 from qw_jax.learn.checkpoints import Checkpoints
 from qw_jax.learn.logs import read_metrics
+from qw_jax.recipes.policy import open_policy
 
 
 def final_state(folder):
@@ -119,6 +122,24 @@ def test_a_diverged_learner_stops_and_keeps_its_last_good_checkpoint(tiny_run, t
     np.testing.assert_equal(final_state(folder), state)
 
 
+def test_a_finished_run_whose_checkpoints_were_deleted_is_not_trained_again(tiny_run, tmp_path):
+    folder = shutil.copytree(tiny_run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoints"))
+    main(["train", "--resume", str(folder), "--eval-runs", "0"])
+    assert not (folder / "checkpoints").exists()
+    assert (folder / "metrics.jsonl").read_bytes() == (tiny_run / "metrics.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
+def test_a_run_stored_by_a_release_opens_and_goes_on(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "run")
+    before = open_policy(folder)
+    assert before.recipe.steps == 46080 and before.robot.name == "aibo"
+    weights = stored_weights(before.file)["kernel_0"]
+    main(["train", "--resume", str(folder), "--eval-runs", "0"])
+    assert list(curve(folder, "iteration")) == list(range(1, 61))
+    assert np.corrcoef(stored_weights(folder / "policy.onnx")["kernel_0"].ravel(), weights.ravel())[0, 1] > 0.95
+
+
 def test_an_existing_run_is_never_overwritten(tiny_run, refused):
     before = (tiny_run / "config.toml").read_bytes()
     assert "already exists" in refused("train", *TINY, "--seed", 1, "--out", tiny_run)
@@ -144,12 +165,12 @@ def test_a_sweep_from_a_stored_config_repeats_the_single_run_and_compares(tiny_r
 
 
 def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path):
-    done = run_qw("train", *TINY, "--init-from", tiny_run / "policy.onnx", "--out", tmp_path / "run")
+    done = run_qw("train", *TINY, "--seed", 5, "--init-from", tiny_run / "policy.onnx", "--out", tmp_path / "run")
     assert done.returncode == 0, done.stderr
     first, theirs = curve(tmp_path / "run", "action_std")[0], curve(tiny_run, "action_std")
     assert first == theirs[-1] != theirs[0]
     ours, initial = (stored_weights(folder / "policy.onnx")["kernel_0"] for folder in (tmp_path / "run", tiny_run))
-    assert 0.9 < np.corrcoef(ours.ravel(), initial.ravel())[0, 1] < 1
+    assert 0.5 < np.corrcoef(ours.ravel(), initial.ravel())[0, 1] < 1  # another seed's own start would give 0
 
 
 def assert_learns_alike(folder, tiny_run):

@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-from qw_jax.errors import InputError, PeerLostError, TrainingError, unknown
+from qw_jax.errors import InputError, TrainingError, unknown
 
 COMMANDS = {
     "train": "Train a controller, then export it, evaluate it and write its report.",
@@ -31,9 +31,6 @@ def main(argv: list[str] | None = None) -> None:
         importlib.import_module(f"qw_jax.cli.{command}").main(arguments)
     except InputError as error:
         _fail(str(error), 2)
-    except PeerLostError as error:
-        print(f"qw: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # JAX's exit handler would wait for the lost host
     except TrainingError as error:
         _fail(str(error), 1)
     except OSError as error:
@@ -43,5 +40,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    print(f"qw: {message}", file=sys.stderr)
+    print(f"qw: {message}", file=sys.stderr, flush=True)
+    if (jax := sys.modules.get("jax")) and jax.distributed.is_initialized():
+        os._exit(status)  # JAX's exit handler would wait for the other hosts, and they for this one
     sys.exit(status)

@@ -19,8 +19,8 @@ class Gait:
 
 @settings
 class ControllerSettings:
-    rate_hz: Count = 100
-    """How often the policy runs."""
+    rate_hz: Annotated[Count, Field(le=1000)] = 100
+    """How often the policy runs, 1000 at most."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (128, 128, 128)
     """Widths of the hidden layers, of actor and critic alike."""
     action_scale_rad: Positive = 0.25

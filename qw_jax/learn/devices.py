@@ -41,6 +41,7 @@ def prepare(cluster: Cluster | None = None) -> None:
     )
     if (cluster or launched_together) and not jax.distributed.is_initialized():
         cluster = cluster or Cluster()
+        jax.config.update("jax_enable_preemption_service", False)  # it would swallow `kill`
         try:
             jax.distributed.initialize(
                 cluster.coordinator, cluster.processes, cluster.process_id, heartbeat_timeout_seconds=PEER_TIMEOUT_S

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jax
 
-from qw_jax.errors import PeerLostError, TrainingError
+from qw_jax.errors import TrainingError
 from qw_jax.learn import devices
 from qw_jax.learn.checkpoints import Checkpoints
 from qw_jax.learn.logs import MetricsLog, Row
@@ -52,7 +52,7 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
                 now = time.perf_counter()
                 for seed, log in enumerate(logs):
                     row = {"iteration": iteration, "steps": iteration * batch, "total_steps": total * batch}
-                    timing = {"seconds": log.seconds + now - began, "steps_per_s": batch * len(folders) / (now - last)}
+                    timing = {"seconds": log.seconds + now - began, "steps_per_s": batch / (now - last)}
                     numbers = timing | {name: values[seed] for name, values in stats.items()}
                     rounded = row | {name: float(f"{value:.6g}") for name, value in numbers.items()}
                     log.write(rounded)
@@ -68,7 +68,7 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             if jax.process_count() == 1:
                 raise
-            raise PeerLostError(
+            raise TrainingError(
                 f"Lost contact with another host; resume every host from checkpoint {saved}."
             ) from error
     return state

@@ -56,16 +56,20 @@ def finish_runs(runs: list[RunFolder], watch: loop.Watcher) -> None:
     """Train each run from its newest checkpoint to its end, and export it. Seeds of one recipe go together."""
     with contextlib.ExitStack() as locks:
         groups: dict[tuple[str, int], list[tuple[RunFolder, Arrays | None]]] = defaultdict(list)
+        with_weights = []
         for run in runs:
             if devices.is_writer():
                 locks.enter_context(run.locked())
             saved, recipe = loop.checkpoints_of(run.path).newest(), run.recipe()
             iteration = int(saved["iteration"]) if saved else 0
+            if saved is None and run.policy_file.exists():
+                continue  # finished, and its checkpoints were deleted
+            with_weights.append(run)
             if iteration < recipe.iterations:
                 groups[repr(replace(recipe, seed=0)), iteration].append((run, saved))
         for (_, iteration), group in groups.items():
             _train_together([run for run, _ in group], [saved for _, saved in group if saved], iteration, watch)
-        for run in runs if devices.is_writer() else ():
+        for run in with_weights if devices.is_writer() else ():
             export_checkpoint(run, run.policy_file)
 
 
