@@ -33,13 +33,14 @@ class Ground:
 
 
 def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
-    checks = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": [0.72, 0.6, 0.45], "rgb2": [0.66, 0.54, 0.4]}
+    checks = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": [0.82, 0.72, 0.58], "rgb2": [0.76, 0.66, 0.52]}
     spec.add_texture(name="qw_floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=64, height=64, **checks)
     material = spec.add_material(name="qw_floor", texuniform=True, texrepeat=[10, 10])
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "qw_floor"
     sky = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT, "rgb1": [0.62, 0.72, 0.84], "rgb2": [0.8, 0.85, 0.9]}
     spec.add_texture(name="qw_sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=32, height=192, **sky)
-    spec.visual.headlight.ambient = [0.35] * 3
+    spec.visual.headlight.ambient = [0.5] * 3
+    spec.visual.quality.shadowsize = 2048  # the default is slow without a GPU
     shared = {"material": "qw_floor", "friction": [ground.friction, 0.005, 0.0001], "contype": 1, "conaffinity": 1}
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 0.1], **shared)
     if ground.ramp_deg:

@@ -31,7 +31,7 @@ def panels(count: int, columns: int, height_inches: float, share_x: bool = True)
     for i in range(count):
         axes.append(figure.add_subplot(rows, columns, i + 1, sharex=axes[0] if axes and share_x else None))
         axes[-1].spines[["top", "right"]].set_visible(False)
-        axes[-1].tick_params(labelsize=8)
+        axes[-1].tick_params(which="both", labelsize=8)
     return figure, axes
 
 

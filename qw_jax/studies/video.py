@@ -35,7 +35,7 @@ def film(policy: Policy, suffix: str, chosen: VideoSettings) -> bytes:
 
 def _gif(images: Iterable[np.ndarray]) -> bytes:
     buffer, pictures = io.BytesIO(), map(Image.fromarray, images)
-    first = next(pictures).quantize(48, Image.Quantize.MAXCOVERAGE)
+    first = next(pictures).quantize(128)
     rest = (picture.quantize(palette=first, dither=Image.Dither.NONE) for picture in pictures)
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=1000 // FRAME_RATE_HZ, loop=0)
     return buffer.getvalue()
