@@ -42,7 +42,7 @@ def print_json(value: Any) -> None:
 
 def print_table(table: Table, justify: Any = "right") -> None:
     first, *others = table.header
-    shown = rich.table.Table(rich.table.Column(first, overflow="fold"), box=rich.box.SIMPLE_HEAD)
+    shown = rich.table.Table(rich.table.Column(first, overflow="fold", min_width=12), box=rich.box.SIMPLE_HEAD)
     for header in others:
         shown.add_column(header, justify=justify, overflow="fold")
     for row in table.rows:

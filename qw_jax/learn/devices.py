@@ -36,6 +36,7 @@ def prepare(cluster: Cluster | None = None) -> None:
     if jax.config.jax_num_cpu_devices < 0 and "device_count" not in flags:
         with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
             jax.config.update("jax_num_cpu_devices", usable_cores())
+            os.environ.setdefault("PJRT_NPROC", "1")  # a pool of threads would only fight the devices for the cores
     launched_together = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 or "," in os.environ.get(
         "TPU_WORKER_HOSTNAMES", ""
     )

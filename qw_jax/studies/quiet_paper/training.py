@@ -12,7 +12,7 @@ from qw_jax.recipes.run_folder import RunFolder
 from qw_jax.recipes.training import create_runs, finish_runs
 from qw_jax.studies.settings import ReproduceSettings
 
-CORE_STEPS_PER_S = 60_000  # a round figure from docs/performance.md
+CORE_STEPS_PER_S = 50_000  # a round figure from docs/performance.md
 
 log = logging.getLogger(__name__)
 
