@@ -12,6 +12,10 @@ def usable_cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
 def reuse_freed_memory() -> None:
     """Have glibc keep large blocks for reuse. It would map XLA's scratch space anew, page by page, in every call."""
     if platform.libc_ver()[0] == "glibc":

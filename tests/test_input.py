@@ -64,6 +64,8 @@ def test_bad_flags(words, refused, tmp_path):
     ("text", "said"),
     [
         ("steps = ", "not valid TOML"),
+        ("", "sets nothing"),
+        ("recipe = 'Quiet'", "name only one"),
         ("[ppo]\nepoch = 2", "did you mean 'ppo.epochs'"),
         ("ppo = 3", "'ppo'"),
         ("steps = true", "'steps' cannot be"),

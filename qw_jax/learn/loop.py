@@ -14,6 +14,7 @@ from qw_jax.learn.checkpoints import Checkpoints
 from qw_jax.learn.logs import MetricsLog, Row
 from qw_jax.learn.ppo import TrainState
 from qw_jax.learn.sweep import Sweep
+from qw_jax.machine import resident_bytes
 
 Watcher = Callable[[Row], None]
 
@@ -52,8 +53,9 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
                 now = time.perf_counter()
                 for seed, log in enumerate(logs):
                     row = {"iteration": iteration, "steps": iteration * batch, "total_steps": total * batch}
-                    timing = {"seconds": log.seconds + now - began, "steps_per_s": batch / (now - last)}
-                    numbers = timing | {name: values[seed] for name, values in stats.items()}
+                    usage = {"seconds": log.seconds + now - began, "steps_per_s": batch / (now - last)}
+                    usage["memory_gb"] = resident_bytes() / 1e9
+                    numbers = usage | {name: values[seed] for name, values in stats.items()}
                     rounded = row | {name: float(f"{value:.6g}") for name, value in numbers.items()}
                     log.write(rounded)
                     if seed == 0:

@@ -13,7 +13,7 @@ from qw_jax.learn import devices
 from qw_jax.learn.ppo import PPO, TrainState
 from qw_jax.sim.engines import compiler_options
 
-# Working memory of a physics step for one robot, measured with `qw bench`, with room to spare.
+# An allowance for the working memory of one robot's physics step.
 ENGINE_BYTES = {"fused": 8_000, "mjx": 80_000}
 
 

@@ -16,6 +16,8 @@ from qw_jax.sim.shipped import robot_names
 def compose(given: str | Recipe | None, config_file: Path | None, changes: Mapping[str, Any], on_cpu: bool) -> Recipe:
     """The named recipe is fitted to the device and the robot; the file then changes it, and `changes` come last."""
     from_file = config.read_toml(config_file) if config_file else {}
+    if config_file and not from_file:
+        raise InputError(f"The config {config_file} sets nothing; fill it in, or leave out --config.")
     if config_file and "robot" in from_file and from_file["robot"] not in robot_names():
         from_file["robot"] = str(config_file.parent / str(from_file["robot"]))
     name = given.recipe if isinstance(given, Recipe) else given
