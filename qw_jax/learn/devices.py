@@ -26,14 +26,14 @@ log = logging.getLogger(__name__)
 def prepare(cluster: Cluster | None = None) -> None:
     """Set JAX up for training. Call it before anything else touches a device."""
     reuse_freed_memory()
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("qw-jax"))
     flags = os.environ.get("XLA_FLAGS", "")
     if jax.__version_info__ < (0, 11) and "xla_backend_extra_options" not in flags:
         # That emitter halves the fused step's speed on a CPU, and only this variable turns it off.
         os.environ["XLA_FLAGS"] = f"{flags} --xla_backend_extra_options=xla_cpu_disable_tiled_emitter".strip()
     # XLA runs a CPU device's many small physics kernels on one core, so each core becomes a device of its own.
-    if jax.config.jax_num_cpu_devices < 0 and "device_count" not in flags:
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
         with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
             jax.config.update("jax_num_cpu_devices", usable_cores())
             os.environ.setdefault("PJRT_NPROC", "1")  # a pool of threads would only fight the devices for the cores

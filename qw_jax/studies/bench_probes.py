@@ -99,7 +99,7 @@ def physics(name: str, engine: str, robots: int, seconds: float) -> dict[str, fl
     robot, substeps = load_robot(recipe.robot), recipe.task.substeps
     timestep_s, steps = 1 / recipe.controller.rate_hz / substeps, ACTIONS * substeps
     model = training_model(robot, timestep_s)
-    start = Body(np.tile(model.key_qpos[0], (robots, 1)), *np.zeros((2, robots, 18)))
+    start = Body(jnp.tile(model.key_qpos[0], (robots, 1)), *jnp.zeros((2, robots, 18)))
     targets = robot.anatomy.default_pose + np.random.default_rng(0).normal(0, TARGET_SPREAD_RAD, (robots, 12))
     drive = Drive(targets, *(np.full((robots, 12), value) for value in (*robot.usual_gains, 0.0)))
 
