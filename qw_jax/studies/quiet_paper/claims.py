@@ -62,7 +62,7 @@ def _at_speed(seeds: Seeds, recipe: str, index: int) -> list[float | None]:
 def _quieter_at_every_speed(seeds: Seeds) -> Finding:
     pairs = [[_at_speed(seeds, name, i) for name in ("quiet", "baseline")] for i in range(len(FIG_3_SPEEDS_M_S))]
     lower = [f"{100 * speed:.0f}" for speed, pair in zip(FIG_3_SPEEDS_M_S, pairs, strict=True) if _below(*pair)]
-    return len(lower) == len(pairs), f"Lower at {', '.join(lower) or 'none'} of 5, 7, 9 and 11 cm/s."
+    return len(lower) == len(pairs), f"Of 5, 7, 9 and 11 cm/s, it lands more softly at: {', '.join(lower) or 'none'}."
 
 
 def _louder_with_speed(seeds: Seeds) -> Finding:

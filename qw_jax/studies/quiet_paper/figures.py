@@ -13,7 +13,7 @@ from qw_jax.studies.quiet_paper.protocol import FOOT, gain_scales, step_landings
 from qw_jax.studies.tables import spread
 
 COLOURS = {entry.label: f"C{i}" for i, entry in enumerate(published.CONTROLLERS.values())}
-COLOURS |= {"Sony normal": "black", "Sony quiet": "0.6"}
+COLOURS |= {"Sony normal": "black", "Sony quiet": "C9"}
 
 
 def _beside_the_paper(x_label: str) -> tuple[Figure, list]:
