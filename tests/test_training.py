@@ -2,42 +2,21 @@ import json
 import os
 import shutil
 import signal
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import QW, TINY, TINY_ITERATIONS, run_qw
+from conftest import TINY, TINY_ITERATIONS, run_qw
+from runs import curve, start, wait_for
 
 from qw_jax.cli import main
 from qw_jax.control.export import stored_weights
 from qw_jax.learn.checkpoints import Checkpoints
-from qw_jax.learn.logs import read_metrics
 from qw_jax.recipes.policy import open_policy
 
 
 def final_state(folder):
     return Checkpoints(folder / "checkpoints").newest()
-
-
-def curve(folder, name="reward"):
-    return np.array([row[name] for row in read_metrics(folder)])
-
-
-def start(*arguments, **environment):
-    command = [*QW, "train", *map(str, arguments)]
-    return subprocess.Popen(
-        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    )
-
-
-def wait_for(process, folder, iteration):
-    deadline = time.monotonic() + 400
-    while len(read_metrics(folder)) < iteration:
-        assert process.poll() is None and time.monotonic() < deadline, process.communicate()[1]
-        time.sleep(0.005)
 
 
 def cut_back(tiny_run, folder):
@@ -171,59 +150,3 @@ def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path):
     assert first == theirs[-1] != theirs[0]
     ours, initial = (stored_weights(folder / "policy.onnx")["kernel_0"] for folder in (tmp_path / "run", tiny_run))
     assert 0.5 < np.corrcoef(ours.ravel(), initial.ravel())[0, 1] < 1  # another seed's own start would give 0
-
-
-def assert_learns_alike(folder, tiny_run):
-    """Sums in another order differ by rounding, and walking is chaotic, so only the first iterations are close."""
-    for name in ("tracking", "action_std", "weight_norm"):
-        np.testing.assert_allclose(curve(folder, name)[:2], curve(tiny_run, name)[:2], rtol=2e-3)
-        np.testing.assert_allclose(curve(folder, name)[-20:].mean(), curve(tiny_run, name)[-20:].mean(), rtol=0.1)
-    assert list(curve(folder, "iteration")) == list(range(1, TINY_ITERATIONS + 1))
-
-
-def test_two_hosts_of_two_devices_learn_alike_stop_when_one_dies_and_resume_on_one_device(tiny_run, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    folder, cluster = tmp_path / "run", ["--coordinator", address, "--processes", 2, "--process-id"]
-    first, second = (start(*TINY, "--out", folder, *cluster, i, JAX_NUM_CPU_DEVICES="2") for i in (0, 1))
-    try:
-        wait_for(first, folder, 32)
-        second.kill()
-        said, other_said = first.communicate(timeout=120)[1], second.communicate()[1]
-    finally:
-        first.kill(), second.kill()
-    assert "4 CPU cores on 2 hosts" in said and "Training" not in other_said
-    assert first.returncode == 1 and "Lost contact with another host" in said
-    assert len(list((folder / "tensorboard").iterdir())) == 1
-
-    done = run_qw("train", "--resume", folder, "--eval-runs", 0)
-    assert "Resuming at iteration 3" in done.stderr and "1 CPU core" in done.stderr
-    assert_learns_alike(folder, tiny_run)
-
-
-def test_four_devices_learn_as_one_does(tiny_run, tmp_path):
-    process = start(*TINY, "--out", tmp_path / "run", JAX_NUM_CPU_DEVICES="4")
-    assert "4 CPU cores" in process.communicate()[1] and process.returncode == 0
-    assert_learns_alike(tmp_path / "run", tiny_run)
-
-
-def test_the_policy_improves_alike_on_both_engines(tmp_path):
-    rewards = {}
-    for engine in ("fused", "mjx"):
-        flags = [
-            "--steps",
-            "1.5e5",
-            "--ppo.robots",
-            128,
-            "--ppo.minibatches",
-            4,
-            "--ppo.anneal-share",
-            0,
-            "--eval-runs",
-            0,
-        ]
-        done = run_qw("train", "velocity", *flags, "--engine", engine, "--out", tmp_path / engine)
-        assert f"with the {engine} engine" in done.stderr and done.returncode == 0
-        rewards[engine] = curve(tmp_path / engine)
-        assert rewards[engine][-8:].mean() > 1.5 * rewards[engine][2:10].mean()
-    assert rewards["mjx"][-8:].mean() == pytest.approx(rewards["fused"][-8:].mean(), rel=0.2)

@@ -35,6 +35,10 @@ def find_swings(trace: Trace) -> Swings:
     return Swings(*table[:3].astype(int), *table[3:])
 
 
+def real_landings(swings: Swings) -> np.ndarray:
+    return swings.air_s > LANDING_AIR_S - 1e-9
+
+
 def real_steps(swings: Swings, least_height_m: float) -> np.ndarray:
     return (swings.air_s > STEP_AIR_S - 1e-9) & (swings.peak_m >= least_height_m)
 
@@ -48,7 +52,7 @@ def _acceleration(trace: Trace, speeds: np.ndarray) -> np.ndarray:
 def measure_runs(trace: Trace, least_height_m: float) -> dict[str, np.ndarray]:
     """Each measure for each run. It is NaN where there is nothing to measure, as for a robot that never steps."""
     swings, runs = find_swings(trace), trace.contact.shape[1]
-    landings, steps = swings.air_s > LANDING_AIR_S - 1e-9, real_steps(swings, least_height_m)
+    landings, steps = real_landings(swings), real_steps(swings, least_height_m)
 
     def mean(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return np.bincount(swings.run, values * chosen, runs) / np.bincount(swings.run, chosen, runs)

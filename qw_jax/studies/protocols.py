@@ -13,7 +13,7 @@ from qw_jax.sim.settings import Flaws
 from qw_jax.sim.trace import Trace
 from qw_jax.studies.footsteps import synthesise
 from qw_jax.studies.loudness import level_db
-from qw_jax.studies.measures import measure_runs
+from qw_jax.studies.measures import find_swings, measure_runs, real_landings
 from qw_jax.studies.tables import spread
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
@@ -109,7 +109,8 @@ class Judge:
         commands = np.array(list(COMMANDS.values())) * [self.usual_speed_m_s, self.usual_speed_m_s, TURN_RAD_S]
         whole = self.simulation(range(len(commands))).run(commands, SETTLE_S + MEASURE_S)
         trace = whole.after(SETTLE_S)
-        landings = (trace.contact[1:] & ~trace.contact[:-1]).sum(axis=(0, 2)) / trace.seconds
+        swings = find_swings(trace)
+        landings = np.bincount(swings.run, real_landings(swings), len(commands)) / trace.seconds
         return {
             name: {
                 "command": commands[i].tolist(),

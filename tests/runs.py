@@ -1,0 +1,28 @@
+"""Starting training processes, and reading what they wrote."""
+
+import os
+import subprocess
+import time
+
+import numpy as np
+from conftest import QW
+
+from qw_jax.learn.logs import read_metrics
+
+
+def curve(folder, name="reward"):
+    return np.array([row[name] for row in read_metrics(folder)])
+
+
+def start(*arguments, **environment):
+    command = [*QW, "train", *map(str, arguments)]
+    return subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
+
+
+def wait_for(process, folder, iteration):
+    deadline = time.monotonic() + 400
+    while len(read_metrics(folder)) < iteration:
+        assert process.poll() is None and time.monotonic() < deadline, process.communicate()[1]
+        time.sleep(0.005)
