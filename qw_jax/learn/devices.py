@@ -18,7 +18,6 @@ from qw_jax.machine import reuse_freed_memory, usable_cores
 
 ROBOT_AXIS = "robots"
 LEAST_ROBOTS_PER_CORE = 64  # with fewer, many cores spend their time waiting for each other
-PEER_TIMEOUT_S = 30
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +43,7 @@ def prepare(cluster: Cluster | None = None) -> None:
         cluster = cluster or Cluster()
         jax.config.update("jax_enable_preemption_service", False)  # it would swallow `kill`
         try:
-            jax.distributed.initialize(
-                cluster.coordinator, cluster.processes, cluster.process_id, heartbeat_timeout_seconds=PEER_TIMEOUT_S
-            )
+            jax.distributed.initialize(cluster.coordinator, cluster.processes, cluster.process_id)
         except ValueError as error:
             raise InputError(
                 f"Cannot join the other hosts ({str(error).rstrip('.')}); "

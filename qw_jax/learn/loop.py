@@ -12,6 +12,7 @@ from qw_jax.errors import TrainingError
 from qw_jax.learn import devices
 from qw_jax.learn.checkpoints import Checkpoints
 from qw_jax.learn.logs import MetricsLog, Row
+from qw_jax.learn.peers import needing_peers
 from qw_jax.learn.ppo import TrainState
 from qw_jax.learn.sweep import Sweep
 from qw_jax.machine import resident_bytes
@@ -40,10 +41,12 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
             stack.callback(log.close)
         iterate = sweep.iterate.lower(state).compile()
         began = last = time.perf_counter()
+        usual_s = None  # the first iteration also waits for the slowest host to compile
         try:
             for iteration in range(first + 1, total + 1):
-                after, stats = iterate(state)
-                stats = jax.device_get(stats)
+                with needing_peers(usual_s, saved):
+                    after, stats = iterate(state)
+                    stats = jax.device_get(stats)
                 if not all(math.isfinite(x) for values in stats.values() for x in values):
                     raise TrainingError(
                         f"The learner diverged in iteration {iteration}, and "
@@ -60,17 +63,12 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
                     log.write(rounded)
                     if seed == 0:
                         watch(rounded)
-                state, last = after, now
+                state, last, usual_s = after, now, now - last
                 if iteration % checkpoint_every == 0 or iteration == total:
-                    saved = save(state)
+                    with needing_peers(usual_s, saved):
+                        saved = save(state)
         except KeyboardInterrupt:
             if jax.process_count() == 1:  # several hosts can save only together
                 save(state)
             raise
-        except (jax.errors.JaxRuntimeError, ValueError) as error:
-            if jax.process_count() == 1:
-                raise
-            raise TrainingError(
-                f"Lost contact with another host; resume every host from checkpoint {saved}."
-            ) from error
     return state
