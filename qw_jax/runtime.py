@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("policies")
-INPUTS = ("joint_pos", "joint_vel", "gravity", "gyro", "contact", "command")
+INPUTS = ("joint_pos", "joint_vel", "gravity", "gyro", "contact", "heights", "command", "frequency", "quiet")
+OPTIONAL = {"heights": 0.0, "frequency": 0.0, "quiet": -1.0}  # flat ground, the gait's own pace, an automatic dial
 BY_JOINT = ("joint_pos", "joint_vel", "target", "kp", "kd", "torque")
 BY_FOOT = ("contact", "swing")
 
@@ -91,6 +92,8 @@ class Controller:
 
     def _checked(self, name: str, given: Any) -> np.ndarray:
         size = self._sizes[name]
+        if given is None and name in OPTIONAL:
+            given = np.full(size, OPTIONAL[name])
         if given is None:
             raise PolicyError(f"the input '{name}' is missing; this policy takes {', '.join(self.inputs)}.")
         try:
@@ -126,7 +129,7 @@ def _load(file: Path) -> tuple[onnxruntime.InferenceSession, dict[str, Any]]:
         raise damaged from None
     if metadata is None:
         raise PolicyError(f"{file} is not a whole qw-jax controller; write one with `qw export`.")
-    if metadata["format_version"] != FORMAT_VERSION:
+    if metadata["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise PolicyError(f"{file} has format {metadata['format_version']}, newer than this qw-jax reads; upgrade it.")
     try:
         inputs, expected = metadata["self_test"]["inputs"], metadata["self_test"]["outputs"]

@@ -141,7 +141,7 @@ def _check_details(robot: Robot) -> None:
         (model.body_quat[robot.links, 0] == 1).all() and not model.jnt_pos.any() and not model.qpos0[7:].any(),
         "unrotated leg bodies, each with its hinge at its origin and no ref",
     )
-    _require(not (model.neq or model.ntendon or model.jnt_stiffness.any()), "no tendons, springs or equalities")
+    _require(not (model.neq or model.ntendon), "no tendons or equalities")
     _require(np.ptp(model.geom_size[robot.feet, 0]) == 0, "feet of one size")
 
 

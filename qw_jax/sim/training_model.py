@@ -43,7 +43,14 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
         body = trunk
         for link in links:
             body, joint = add_body(body, link), source.joint(source.body_jntadr[link])
-            body.add_joint(axis=joint.axis, range=joint.range, armature=joint.armature[0], damping=joint.damping[0])
+            body.add_joint(
+                axis=joint.axis,
+                range=joint.range,
+                armature=joint.armature[0],
+                damping=joint.damping[0],
+                stiffness=joint.stiffness[0],
+                springref=joint.qpos_spring[0],
+            )
         foot = source.geom(robot.feet[leg])
         body.add_geom(
             size=foot.size,

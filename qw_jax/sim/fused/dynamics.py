@@ -133,7 +133,8 @@ def dynamics(model: mujoco.MjModel, state: State, torques: list, world: World) -
         inertias[j], wrenches[j] = inertias[j].plus(inertias[j + 1]), wrenches[j] + wrenches[j + 1]
     coupling = np.array([inertia.momentum(axis) for inertia, axis in zip(inertias, axes, strict=True)])
     bias = vec(axis @ wrench for axis, wrench in zip(axes, wrenches, strict=True))
-    leg_force = vec(torques) - vec(state.speeds) * per_leg(model.dof_damping[DOFS]) - bias
+    springs = (per_leg(model.qpos_spring[DOFS + 1]) - vec(state.angles)) * per_leg(model.jnt_stiffness[JOINTS])
+    leg_force = vec(torques) + springs - vec(state.speeds) * per_leg(model.dof_damping[DOFS]) - bias
     stage(coupling, leg_force)
     armature = per_leg(model.dof_armature[DOFS])
     leg_mass = symmetric(3, lambda i, j: axes[j] @ coupling[i] + armature[i] * EYE[i, j])
