@@ -49,6 +49,8 @@ def written(kind, tmp_path):
 class Shadow:
     """Drives with the ONNX file, and runs JAX beside it with a memory of its own."""
 
+    inputs = (*Sensors._fields, "command")
+
     def __init__(self, policy, controller, weights):
         self.file, self.rate_hz, self.errors = policy.controller, policy.controller.rate_hz, []
         self.carry, self.jax_step = controller.start(), jax.jit(lambda *inputs: controller.step(weights, *inputs))

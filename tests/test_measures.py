@@ -6,6 +6,7 @@ import pytest
 
 from qw_jax.recipes.policy import open_policy
 from qw_jax.sim import arena
+from qw_jax.sim.grounds import Ground
 from qw_jax.sim.robot import load_robot
 from qw_jax.sim.rollout import Simulation
 from qw_jax.sim.settings import Flaws
@@ -28,7 +29,7 @@ def made_trace(flights, slide_m_s=0.0):
     qpos[..., 3], qvel[..., 0] = 1, 0.1
     qvel[..., 3], qvel[..., 5], qvel[..., 6], qvel[..., 7] = 2 * time_s, 9 * time_s, 3 * time_s, 4 * time_s
     sensors = np.concatenate([feet.reshape(2000, 1, -1), np.zeros((2000, 1, 1))], axis=-1)
-    return Trace(AIBO, 10, qpos, qvel, sensors, np.zeros((2000, 1, 12)))
+    return Trace(AIBO, 10, qpos, qvel, sensors, *np.zeros((2, 2000, 1, 12)))
 
 
 def measured(*arguments):
@@ -66,7 +67,7 @@ def test_a_robot_that_slides_has_no_touchdown_and_full_slip():
 
 def walked(seconds=2, **flaws):
     policy = open_policy("aibo-quiet")
-    simulation = Simulation(policy.robot, policy.controller, arena.Ground(0.55), [0], Flaws(**flaws))
+    simulation = Simulation(policy.robot, policy.controller, Ground(0.55), [0], Flaws(**flaws))
     return simulation, simulation.run(np.array([0.1, 0, 0]), seconds)
 
 
@@ -89,16 +90,16 @@ def test_the_trace_holds_each_steps_own_contacts_and_foot_velocities():
 
 def test_latency_hands_the_controller_the_state_of_that_long_ago():
     class Listener:
-        rate_hz, heard = 100, []
+        rate_hz, inputs, heard = 100, ["joint_pos"], []
 
         def reset(self):
             pass
 
-        def step(self, joint_pos, **_):
+        def step(self, joint_pos):
             self.heard.append(joint_pos)
             return {"target": np.zeros(12), "kp": np.ones(12), "kd": np.zeros(12), "torque": np.zeros(12)}
 
-    trace = Simulation(AIBO, Listener(), arena.Ground(0.55), [0], Flaws(latency_ms=13)).run(np.zeros(3), 0.1)
+    trace = Simulation(AIBO, Listener(), Ground(0.55), [0], Flaws(latency_ms=13)).run(np.zeros(3), 0.1)
     np.testing.assert_allclose(Listener.heard[5], trace.qpos[50 - 13, 0, 7:], atol=1e-6)
 
 
@@ -107,7 +108,7 @@ def test_motors_too_weak_to_stand_count_as_a_fall():
 
 
 def test_the_ramp_is_half_a_metre_long_at_its_angle():
-    model = arena.arena(AIBO, arena.Ground(0.55, ramp_deg=7, ramp_start_m=1.0))
+    model = arena.arena(AIBO, Ground(0.55, ramp_deg=7, ramp_start_m=1.0))
     data = mujoco.MjData(model)
     mujoco.mj_forward(model, data)
     for along_m in (-0.1, 0.01, 0.25, 0.49, 0.6):

@@ -1,35 +1,18 @@
 """The evaluation scene for C MuJoCo: the robot with all its collision geometry, on real terrain geoms."""
 
-from dataclasses import dataclass
-
 import mujoco
-import numpy as np
 
+from qw_jax.sim.grounds import BALL_KG, BALL_RADIUS_M, Ground
 from qw_jax.sim.robot import Robot
 
 TIMESTEP_S = 0.001
-RAMP_LENGTH_M = 0.5
-_OBJECT, _SENSOR = mujoco.mjtObj, mujoco.mjtSensor
+_OBJECT, _SENSOR, _GEOM = mujoco.mjtObj, mujoco.mjtSensor, mujoco.mjtGeom
+_EVERYTHING = 2**31 - 1  # as a collision mask: whichever bits a robot's own file uses
 _FOUND, _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _STRONGEST = 2  # MuJoCo's `reduce="maxforce"`
 # Where things are in the scene's sensor data: 13 numbers for each foot, then 1 for the trunk.
 TOUCHING, LOAD, POSITION, VELOCITY, SPIN = 0, 1, slice(4, 7), slice(7, 10), slice(10, 13)
 FOOT_SENSORS = 13
-
-
-@dataclass(frozen=True)
-class Ground:
-    """A level floor; with `ramp_deg`, a ramp rises along +x from `ramp_start_m` to a level platform."""
-
-    friction: float
-    ramp_deg: float = 0.0
-    ramp_start_m: float = 0.0
-
-    @property
-    def ramp_top_m(self) -> tuple[float, float]:
-        """The x and z of the ramp's upper edge."""
-        angle = np.radians(self.ramp_deg)
-        return self.ramp_start_m + RAMP_LENGTH_M * np.cos(angle), RAMP_LENGTH_M * np.sin(angle)
 
 
 def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
@@ -41,15 +24,25 @@ def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
     spec.add_texture(name="qw_sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=32, height=192, **sky)
     spec.visual.headlight.ambient = [0.5] * 3
     spec.visual.quality.shadowsize = 2048  # the default is slow without a GPU
-    shared = {"material": "qw_floor", "friction": [ground.friction, 0.005, 0.0001], "contype": 1, "conaffinity": 1}
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 0.1], **shared)
-    if ground.ramp_deg:
-        box, angle, (top_x, top_z) = mujoco.mjtGeom.mjGEOM_BOX, np.radians(ground.ramp_deg), ground.ramp_top_m
-        depth, half_width = 0.05, 3.0
-        centre = [(ground.ramp_start_m + top_x) / 2 + depth * np.sin(angle), 0, top_z / 2 - depth * np.cos(angle)]
-        tilt = [np.cos(angle / 2), 0, -np.sin(angle / 2), 0]
-        spec.worldbody.add_geom(type=box, size=[RAMP_LENGTH_M / 2, half_width, depth], pos=centre, quat=tilt, **shared)
-        spec.worldbody.add_geom(type=box, size=[10, half_width, depth], pos=[top_x + 10, 0, top_z - depth], **shared)
+    friction = [ground.friction, 0.005, 0.0001]
+    shared = {"material": "qw_floor", "friction": friction, "contype": _EVERYTHING, "conaffinity": _EVERYTHING}
+    spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.1], pos=[0, 0, ground.floor_m], **shared)
+    for shape in ground.shapes(spec):
+        spec.worldbody.add_geom(**shape, **shared)
+
+
+def _add_ball(spec: mujoco.MjSpec) -> None:
+    """It comes last in `qpos` and `qvel`, and waits behind the robot."""
+    ball = spec.worldbody.add_body(name="qw_ball", pos=[-3, 0, BALL_RADIUS_M])
+    ball.add_freejoint()
+    inertia = [0.4 * BALL_KG * BALL_RADIUS_M**2] * 3
+    ball.mass, ball.inertia, ball.ipos, ball.explicitinertial = BALL_KG, inertia, [0, 0, 0], True
+    solid = {"contype": _EVERYTHING, "conaffinity": _EVERYTHING, "mass": BALL_KG}
+    ball.add_geom(type=_GEOM.mjGEOM_SPHERE, size=[BALL_RADIUS_M, 0, 0], rgba=[0.8, 0.25, 0.2, 1], **solid)
+    for key in spec.keys:
+        if len(key.qpos):
+            key.qpos = [*key.qpos, *ball.pos, 1, 0, 0, 0]
+        key.qvel = []
 
 
 def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
@@ -58,6 +51,8 @@ def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
     for element in [*spec.worldbody.geoms, *spec.worldbody.lights, *spec.sensors]:
         spec.delete(element)
     _add_ground(spec, ground)
+    if ground.has_ball:
+        _add_ball(spec)
     spec.option.timestep, spec.option.iterations, spec.option.tolerance = TIMESTEP_S, 100, 1e-8
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ACTUATION
 

@@ -1,47 +1,84 @@
-"""Exported controllers driving robots in C MuJoCo, with physics and PD at 1 kHz."""
+"""Controllers driving robots in C MuJoCo, with physics and PD at 1 kHz."""
 
 import copy
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from mujoco.batch import Batch
 
 from qw_jax import runtime
-from qw_jax.control.signals import Drive, Sensors
+from qw_jax.control.signals import Drive
 from qw_jax.machine import usable_cores
 from qw_jax.sim import arena
+from qw_jax.sim.grounds import BALL_EVERY_S, BALL_M_S, Ground
 from qw_jax.sim.motors import MotorLimits, motor_torque
 from qw_jax.sim.robot import Robot
-from qw_jax.sim.settings import Flaws
-from qw_jax.sim.trace import Trace, in_trunk_frame
+from qw_jax.sim.settings import SENSOR_NOISE, Flaws
+from qw_jax.sim.trace import Trace, heading_rad, in_trunk_frame
 
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
-SENSOR_NOISE = Sensors(0.01, 1.5, 0.05, 0.2, 0.0)  # half-widths at `sensor_noise` 1: the quiet paper's, for training
+THROW_FROM_M = 0.6
+RECORDED = ("gait", "swing", "stride_hz", "quietness")
+
+
+class Driver(Protocol):
+    """What `runtime.Controller` is to a simulation. A shallow copy, once reset, is an independent controller."""
+
+    @property
+    def rate_hz(self) -> int: ...
+    @property
+    def inputs(self) -> Sequence[str]: ...
+    @property
+    def metadata(self) -> dict[str, Any]: ...
+    def reset(self) -> None: ...
+    @property
+    def step(self) -> Callable[..., dict[str, np.ndarray]]: ...
 
 
 class Simulation:
-    """One robot for each seed, which sets its start: a little off the default pose, and just above the floor."""
+    """One robot for each seed, which sets its start: a little off the default pose, and just above the floor.
+
+    `ground` is one for all runs, or one each of the same kind. `frequency` and `quiet` hold each run's value of that
+    input, and may be written between calls of `run`. A controller gets only the inputs that it lists, which may
+    include the true `trunk_velocity`, in the trunk's frame. Without `height_map`, its `heights` are zeros.
+    """
 
     def __init__(
         self,
         robot: Robot,
-        controller: runtime.Controller,
-        ground: arena.Ground,
+        controller: Driver,
+        ground: Ground | Sequence[Ground],
         seeds: Sequence[int | Sequence[int]],
         flaws: Flaws,
+        *,
+        frequency: float | Sequence[float] = runtime.OPTIONAL["frequency"],
+        quiet: float | Sequence[float] = runtime.OPTIONAL["quiet"],
+        height_map: bool = True,
     ) -> None:
-        self.robot, self.flaws, self.model = robot, flaws, arena.arena(robot, ground)
-        self.rate_hz = controller.rate_hz
+        self.robot, self.flaws, self.rate_hz, self.height_map = robot, flaws, controller.rate_hz, height_map
+        self.grounds = [ground] * len(seeds) if isinstance(ground, Ground) else list(ground)
+        self.frequency, self.quiet = np.full(len(seeds), frequency, float), np.full(len(seeds), quiet, float)
+        models = {each: arena.arena(robot, each) for each in dict.fromkeys(self.grounds)}
+        self.model = models[self.grounds[0]]
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
         self._controllers = [copy.copy(controller) for _ in seeds]
+        self._inputs = controller.inputs
+        self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
         self._batch = Batch(self.model, len(seeds), nthread=max(1, min(usable_cores(), len(seeds) // 4)))
+        if len(models) > 1:
+            self._batch.set_models([models[each] for each in self.grounds])
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))
         self._torques = self._batch.bind("qfrc_applied")
         self.reset()
+
+    @property
+    def time_s(self) -> float:
+        return self._steps * arena.TIMESTEP_S
 
     def reset(self) -> None:
         self._batch.reset(keyframe=self.model.key("home").id)
@@ -50,44 +87,100 @@ class Simulation:
         self._batch.forward()
         self._recent = deque([self._state()], maxlen=1 + round(self.flaws.latency_ms / 1000 / arena.TIMESTEP_S))
         self._actions = self._steps = 0
+        self.running = np.arange(len(self.qpos))
+        self._held: dict[str, np.ndarray] = {}
         for controller in self._controllers:
             controller.reset()
 
-    def run(self, command: np.ndarray, seconds: float, until: Callable[["Simulation"], bool] | None = None) -> Trace:
-        """Hold a command, one for all runs or one each. `until` may end the runs early."""
-        commands, rows = np.broadcast_to(command, (len(self.qpos), 3)), []
+    def stop(self, runs: np.ndarray) -> None:
+        """Freeze the runs that a mask marks. They cost nothing more, and traces repeat their last state."""
+        self.running = self.running[~runs[self.running]]
+
+    def run(
+        self,
+        command: np.ndarray | Callable[["Simulation"], np.ndarray],
+        seconds: float,
+        until: Callable[["Simulation"], bool] | None = None,
+    ) -> Trace:
+        """Go on under a command, one for all runs or one each; a function gives it anew at each of the controller's
+        steps. `until` may end the runs early."""
+        rows, outputs = [], []
         for _ in range(max(1, round(seconds * self.rate_hz))):
-            drive = self._act(commands)
+            self._act(np.broadcast_to(command(self) if callable(command) else command, (len(self.qpos), 3)))
+            drive = Drive._make(self._held[name] for name in Drive._fields)
             self._actions += 1
             while self._steps < round(self._actions / self.rate_hz / arena.TIMESTEP_S):
                 before = self.qpos.astype(np.float32), self.qvel.astype(np.float32)
-                self._step(drive)
-                rows.append((*before, self.sensors.astype(np.float32), drive.kp))
+                torque = self._step(drive)
+                rows.append((*before, self.sensors.astype(np.float32), drive.kp, torque.astype(np.float32)))
+                outputs.append(self._held)
             if until and until(self):
                 break
+        qpos, qvel, sensors, kp, torque = map(np.array, zip(*rows, strict=True))
+        recorded = {name: np.array([held[name] for held in outputs]) for name in RECORDED if name in self._held}
         steps_per_action = round(1 / self.rate_hz / arena.TIMESTEP_S)
-        return Trace(self.robot, steps_per_action, *map(np.array, zip(*rows, strict=True)))
+        return Trace(self.robot, steps_per_action, qpos, qvel, sensors, kp, torque, recorded, self.grounds)
 
-    def _step(self, drive: Drive) -> None:
+    def _step(self, drive: Drive) -> np.ndarray:
         angles, speeds = self.qpos[:, self._angles], self.qvel[:, self._speeds]
-        self._torques[:, self._speeds] = motor_torque(drive, self._limits, self.flaws.motor_strength, angles, speeds)
-        self._batch.step()
+        torque = motor_torque(drive, self._limits, self.flaws.motor_strength, angles, speeds)
+        self._torques[:, self._speeds] = torque
+        self._batch.step(self.running)
         self._steps += 1
+        if self.grounds[0].has_ball and self._steps % round(BALL_EVERY_S / arena.TIMESTEP_S) == 0:
+            self._throw_balls()
         self._recent.append(self._state())
+        return torque
+
+    def _throw_balls(self) -> None:
+        """From a random side, so that each flies level and at full speed as it reaches where the trunk will be."""
+        flight_s, gravity = THROW_FROM_M / BALL_M_S, self.model.opt.gravity
+        for i in self.running:
+            angle = self._rngs[i].uniform(0, 2 * np.pi)
+            arrival = BALL_M_S * np.array([np.cos(angle), np.sin(angle), 0])
+            aim = self.qpos[i, :3] + flight_s * self.qvel[i, :3] * [1, 1, 0]
+            self.qpos[i, -7:-4] = aim - arrival * flight_s + gravity * flight_s**2 / 2
+            self.qvel[i, -6:] = [*(arrival - gravity * flight_s), 0, 0, 0]
 
     def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
 
-    def _act(self, commands: np.ndarray) -> Drive:
+    def _heights(self, qpos: np.ndarray) -> np.ndarray:
+        """The ground on the controller's grid, which turns with the trunk's heading, relative to the grid's mean."""
+        heights = np.zeros((len(qpos), len(self._grid_m)))
+        if self.height_map:
+            turn = np.exp(1j * heading_rad(qpos[:, 3:7]))
+            points = (qpos[:, :2] @ [1, 1j])[:, None] + turn[:, None] * (self._grid_m @ [1, 1j])
+            for i in self.running:
+                heights[i] = self.grounds[i].height_m(points[i].real, points[i].imag)
+        return heights - heights.mean(axis=1, keepdims=True)
+
+    def _readings(self) -> dict[str, np.ndarray]:
         qpos, qvel, contact = self._recent[0]
-        gravity = in_trunk_frame(qpos[:, 3:7], np.array([0, 0, -1.0]))
-        outputs = []
-        for i, (controller, rng) in enumerate(zip(self._controllers, self._rngs, strict=True)):
-            sensors = Sensors(qpos[i, self._angles], qvel[i, self._speeds], gravity[i], qvel[i, 3:6], contact[i])
-            if noise := self.flaws.sensor_noise:
-                pairs = zip(sensors, SENSOR_NOISE, strict=True)
-                sensors = Sensors._make(x + noise * width * rng.uniform(-1, 1, len(x)) for x, width in pairs)
-            if self.flaws.chatter:
-                sensors = sensors._replace(contact=contact[i] ^ (rng.random(4) < self.flaws.chatter))
-            outputs.append(controller.step(**sensors._asdict(), command=commands[i]))
-        return Drive._make(np.array([output[name] for output in outputs]) for name in Drive._fields)
+        readings = {
+            "joint_pos": qpos[:, self._angles],
+            "joint_vel": qvel[:, self._speeds],
+            "gravity": in_trunk_frame(qpos[:, 3:7], np.array([0, 0, -1.0])),
+            "gyro": qvel[:, 3:6],
+            "contact": contact,
+        }
+        for name, width in SENSOR_NOISE.items() if self.flaws.sensor_noise else ():
+            noise = np.array([rng.uniform(-width, width, readings[name].shape[1]) for rng in self._rngs])
+            readings[name] = readings[name] + self.flaws.sensor_noise * noise
+        if self.flaws.chatter:
+            readings["contact"] = contact ^ (np.array([rng.random(4) for rng in self._rngs]) < self.flaws.chatter)
+        if "heights" in self._inputs:
+            readings["heights"] = self._heights(qpos)
+        if "trunk_velocity" in self._inputs:
+            readings["trunk_velocity"] = in_trunk_frame(qpos[:, 3:7], qvel[:, :3])
+        return readings
+
+    def _act(self, commands: np.ndarray) -> None:
+        knobs = {"command": commands, "frequency": self.frequency[:, None], "quiet": self.quiet[:, None]}
+        offered, held = self._readings() | knobs, {name: values.copy() for name, values in self._held.items()}
+        for i in self.running:
+            for name, values in self._controllers[i].step(**{name: offered[name][i] for name in self._inputs}).items():
+                if name not in held:
+                    held[name] = np.zeros((len(commands), len(values)), np.float32)
+                held[name][i] = values
+        self._held = held

@@ -2,6 +2,9 @@
 
 from qw_jax.settings import LatencyMs, Positive, Share, settings
 
+# Half-widths of uniform noise in the quiet paper's training, and in evaluation at `sensor_noise` 1.
+SENSOR_NOISE = {"joint_pos": 0.01, "joint_vel": 1.5, "gravity": 0.05, "gyro": 0.2}
+
 
 @settings
 class Flaws:

@@ -1,12 +1,14 @@
 """What C MuJoCo saw at every physics step of some runs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from qw_jax.sim import arena
+from qw_jax.sim.grounds import Ground
 from qw_jax.sim.robot import Robot
 
 FALLEN_UPRIGHTNESS = 0.5  # cosine of the trunk's tilt
@@ -16,6 +18,11 @@ FALLEN_HEIGHT_SHARE = 0.65
 def in_trunk_frame(quaternion: np.ndarray, vector: np.ndarray) -> np.ndarray:
     w, axis = quaternion[..., :1], -quaternion[..., 1:]
     return vector + 2 * np.cross(axis, np.cross(axis, vector) + w * vector)
+
+
+def heading_rad(quaternion: np.ndarray) -> np.ndarray:
+    w, x, y, z = np.moveaxis(quaternion, -1, 0)
+    return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +35,15 @@ class Trace:
     qvel: np.ndarray
     sensors: np.ndarray
     kp: np.ndarray
+    torque_nm: np.ndarray  # what the motors applied
+    outputs: Mapping[str, np.ndarray] = field(default_factory=dict)  # the controller's others, such as `gait`
+    grounds: Sequence[Ground] = ()  # each run's; none means a level floor
     dt_s: ClassVar[float] = arena.TIMESTEP_S
 
     def after(self, seconds: float) -> "Trace":
         start = round(seconds / self.dt_s)
-        arrays = (x[start:] for x in (self.qpos, self.qvel, self.sensors, self.kp))
-        return Trace(self.robot, self.steps_per_action, *arrays)
+        arrays = {name: getattr(self, name)[start:] for name in ("qpos", "qvel", "sensors", "kp", "torque_nm")}
+        return replace(self, **arrays, outputs={name: values[start:] for name, values in self.outputs.items()})
 
     @property
     def seconds(self) -> float:
@@ -81,8 +91,21 @@ class Trace:
         return self._feet[..., arena.VELOCITY] + np.cross(self._feet[..., arena.SPIN], lowest)
 
     @property
-    def fell(self) -> np.ndarray:
-        """For each run: the trunk touched the ground, tilted past 60 degrees, or sank as onto its knees."""
+    def trunk_height_m(self) -> np.ndarray:
+        """Above the mean height of the ground under the four feet."""
+        height = self.qpos[..., 2].copy()
+        for run, ground in enumerate(self.grounds):
+            feet = self.foot_position[:, run]
+            height[:, run] -= ground.height_m(feet[..., 0], feet[..., 1]).mean(axis=-1)
+        return height
+
+    @property
+    def down(self) -> np.ndarray:
+        """At each step: the trunk touched the ground, tilted past 60 degrees, or sank as onto its knees."""
         upright = 1 - 2 * (self.qpos[..., 4] ** 2 + self.qpos[..., 5] ** 2)
-        low = self.qpos[..., 2] < FALLEN_HEIGHT_SHARE * self.robot.standing_height_m
-        return ((self.sensors[..., -1] > 0) | low | ~(upright > FALLEN_UPRIGHTNESS)).any(axis=0)
+        low = self.trunk_height_m < FALLEN_HEIGHT_SHARE * self.robot.standing_height_m
+        return (self.sensors[..., -1] > 0) | low | ~(upright > FALLEN_UPRIGHTNESS)
+
+    @property
+    def fell(self) -> np.ndarray:
+        return self.down.any(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim import arena
+from qw_jax.sim.grounds import Ground
 from qw_jax.sim.rollout import Simulation
 from qw_jax.sim.settings import Flaws
 from qw_jax.sim.trace import Trace
@@ -66,7 +67,7 @@ class Judge:
         return 0.004 if self._small else 0.02
 
     def simulation(self, runs: Iterable[int], **ramp: float) -> Simulation:
-        ground = arena.Ground(friction=0.55 if self._small else 1.0, **ramp)
+        ground = Ground(friction=0.55 if self._small else 1.0, **ramp)
         return Simulation(
             self.policy.robot, self.policy.controller, ground, [(self.seed, run) for run in runs], self.flaws
         )
@@ -128,7 +129,7 @@ class Judge:
             + self.policy.robot.leg_length_m / 2
         )
         simulation = self.simulation(range(RAMP_TRIES), ramp_deg=degrees, ramp_start_m=start_m)
-        top_x, top_z = arena.Ground(0, degrees, start_m).ramp_top_m
+        top_x, top_z = Ground(0, degrees, start_m).ramp_top_m
         crossed = np.zeros(RAMP_TRIES, bool)
 
         def all_across(simulation: Simulation) -> bool:
