@@ -12,11 +12,11 @@ def main(argv: list[str]) -> None:
     given, settings = parser.parse(argv)
     from qw_jax import api
     from qw_jax.cli import output
-    from qw_jax.studies.tables import commands_table, measures_table
+    from qw_jax.studies.evaluation import evaluation_tables
 
     figures = api.evaluate(given.policy, **settings)
     if given.json:
         output.print_json(figures)
     else:
-        output.print_table(measures_table({given.policy: [figures]}))
-        output.print_table(commands_table(figures))
+        for table in evaluation_tables(given.policy, figures):
+            output.print_table(table)

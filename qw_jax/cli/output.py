@@ -16,6 +16,7 @@ from qw_jax.studies.tables import Table
 
 LINE_EVERY_S = 30  # between progress lines, where there is no terminal to redraw
 RATE_SMOOTHING = 0.05
+WIDE_COLUMNS = 6  # a table with this many goes without padding
 
 
 def _console(stderr: bool = False) -> Console:
@@ -42,7 +43,8 @@ def print_json(value: Any) -> None:
 
 def print_table(table: Table, justify: Any = "right") -> None:
     first, *others = table.header
-    shown = rich.table.Table(rich.table.Column(first, overflow="fold", min_width=12), box=rich.box.SIMPLE_HEAD)
+    names = rich.table.Column(first, overflow="fold", min_width=12)
+    shown = rich.table.Table(names, box=rich.box.SIMPLE_HEAD, padding=(0, 1 if len(others) < WIDE_COLUMNS else 0))
     for header in others:
         shown.add_column(header, justify=justify, overflow="fold")
     for row in table.rows:

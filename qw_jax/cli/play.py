@@ -6,7 +6,8 @@ from qw_jax.studies.settings import VideoSettings
 
 
 def main(argv: list[str]) -> None:
-    parser = Parser("play", epilog="In the viewer: arrows walk and turn, comma and full stop sidestep, space stands.")
+    keys = "arrows walk and turn, comma and full stop sidestep, space stands, minus and plus turn a dial."
+    parser = Parser("play", epilog=f"In the viewer: {keys}")
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
     parser.add_argument("--video", metavar="FILE", help="Write an .mp4 with sound, or a .gif. Needs no display.")
     parser.add_force()
@@ -20,4 +21,4 @@ def main(argv: list[str]) -> None:
         from qw_jax.recipes.policy import open_policy
         from qw_jax.studies.viewer import play
 
-        play(open_policy(given.policy), validated(VideoSettings, settings).command)
+        play(open_policy(given.policy), validated(VideoSettings, settings))

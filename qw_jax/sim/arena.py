@@ -32,8 +32,8 @@ def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
 
 
 def _add_ball(spec: mujoco.MjSpec) -> None:
-    """It comes last in `qpos` and `qvel`, and waits behind the robot."""
-    ball = spec.worldbody.add_body(name="qw_ball", pos=[-3, 0, BALL_RADIUS_M])
+    """It comes last in `qpos` and `qvel`, and waits out of the way."""
+    ball = spec.worldbody.add_body(name="qw_ball", pos=[0, -20, BALL_RADIUS_M])
     ball.add_freejoint()
     inertia = [0.4 * BALL_KG * BALL_RADIUS_M**2] * 3
     ball.mass, ball.inertia, ball.ipos, ball.explicitinertial = BALL_KG, inertia, [0, 0, 0], True

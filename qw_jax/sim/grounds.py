@@ -80,7 +80,8 @@ class Fractal(Course):
         """By y and x. The whole range lies within half a metre of the centre line."""
         rng, size = self._rng(), [round(side / FRACTAL_CELL_M) + 1 for side in (COURSE_WIDTH_M, COURSE_LENGTH_M)]
         cells = np.indices(size)
-        noise = sum(2**i * map_coordinates(rng.random(size), cells / 2**i, order=1) for i in range(FRACTAL_OCTAVES))
+        octaves = [2**i * map_coordinates(rng.random(size), cells / 2**i, order=1) for i in range(FRACTAL_OCTAVES)]
+        noise = np.sum(octaves, axis=0)
         middle = noise[np.abs(np.linspace(-0.5, 0.5, size[0]) * COURSE_WIDTH_M) < 0.501, 1:-1]
         heights = FRACTAL_RANGE_M * (((noise - middle.min()) / np.ptp(middle)).clip(0, 1) - 0.5)
         heights[:, [0, -1]] = 0

@@ -57,6 +57,7 @@ class Simulation:
         frequency: float | Sequence[float] = runtime.OPTIONAL["frequency"],
         quiet: float | Sequence[float] = runtime.OPTIONAL["quiet"],
         height_map: bool = True,
+        threads: int | None = None,
     ) -> None:
         self.robot, self.flaws, self.rate_hz, self.height_map = robot, flaws, controller.rate_hz, height_map
         self.grounds = [ground] * len(seeds) if isinstance(ground, Ground) else list(ground)
@@ -69,7 +70,7 @@ class Simulation:
         self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
-        self._batch = Batch(self.model, len(seeds), nthread=max(1, min(usable_cores(), len(seeds) // 4)))
+        self._batch = Batch(self.model, len(seeds), nthread=threads or max(1, min(usable_cores(), len(seeds) // 4)))
         if len(models) > 1:
             self._batch.set_models([models[each] for each in self.grounds])
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))
@@ -88,7 +89,7 @@ class Simulation:
         self._recent = deque([self._state()], maxlen=1 + round(self.flaws.latency_ms / 1000 / arena.TIMESTEP_S))
         self._actions = self._steps = 0
         self.running = np.arange(len(self.qpos))
-        self._held: dict[str, np.ndarray] = {}
+        self.outputs: dict[str, np.ndarray] = {}  # each controller's latest
         for controller in self._controllers:
             controller.reset()
 
@@ -107,17 +108,17 @@ class Simulation:
         rows, outputs = [], []
         for _ in range(max(1, round(seconds * self.rate_hz))):
             self._act(np.broadcast_to(command(self) if callable(command) else command, (len(self.qpos), 3)))
-            drive = Drive._make(self._held[name] for name in Drive._fields)
+            drive = Drive._make(self.outputs[name] for name in Drive._fields)
             self._actions += 1
             while self._steps < round(self._actions / self.rate_hz / arena.TIMESTEP_S):
                 before = self.qpos.astype(np.float32), self.qvel.astype(np.float32)
                 torque = self._step(drive)
                 rows.append((*before, self.sensors.astype(np.float32), drive.kp, torque.astype(np.float32)))
-                outputs.append(self._held)
+                outputs.append(self.outputs)
             if until and until(self):
                 break
         qpos, qvel, sensors, kp, torque = map(np.array, zip(*rows, strict=True))
-        recorded = {name: np.array([held[name] for held in outputs]) for name in RECORDED if name in self._held}
+        recorded = {name: np.array([held[name] for held in outputs]) for name in RECORDED if name in self.outputs}
         steps_per_action = round(1 / self.rate_hz / arena.TIMESTEP_S)
         return Trace(self.robot, steps_per_action, qpos, qvel, sensors, kp, torque, recorded, self.grounds)
 
@@ -177,10 +178,10 @@ class Simulation:
 
     def _act(self, commands: np.ndarray) -> None:
         knobs = {"command": commands, "frequency": self.frequency[:, None], "quiet": self.quiet[:, None]}
-        offered, held = self._readings() | knobs, {name: values.copy() for name, values in self._held.items()}
+        offered, held = self._readings() | knobs, {name: values.copy() for name, values in self.outputs.items()}
         for i in self.running:
             for name, values in self._controllers[i].step(**{name: offered[name][i] for name in self._inputs}).items():
                 if name not in held:
                     held[name] = np.zeros((len(commands), len(values)), np.float32)
                 held[name][i] = values
-        self._held = held
+        self.outputs = held

@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from qw_jax.errors import InputError
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.learn.logs import read_metrics
 from qw_jax.recipes.policy import Policy, open_policies
 from qw_jax.studies import plots
-from qw_jax.studies.evaluation import evaluate_policy
+from qw_jax.studies.evaluation import evaluate_policy, protocol_of
+from qw_jax.studies.gaits.plots import cost_against_speed
 from qw_jax.studies.page import Block, Plot, is_our_page, render_page
+from qw_jax.studies.protocols import check_conditions
 from qw_jax.studies.run_report import CURVES_CAPTION
 from qw_jax.studies.settings import EvalSettings
-from qw_jax.studies.tables import MEASURES, measures_table, spread
+from qw_jax.studies.tables import measures_of, measures_table, spread
 
 
 def _by_controller(given: Sequence[str]) -> dict[str, list[Policy]]:
@@ -32,18 +35,27 @@ def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: boo
     """Each controller's seeds, with their mean and standard deviation."""
     refuse_to_replace(report, force or is_our_page(report))
     groups = _by_controller(given)
+    protocols = {protocol_of(seeds[0], chosen) for seeds in groups.values()}
+    if len(protocols) > 1:
+        raise InputError("These policies have different protocols; choose one with --protocol quiet or gaits.")
+    for seeds in groups.values():
+        check_conditions(seeds[0], chosen)
     columns = {name: [evaluate_policy(policy, chosen).figures for policy in seeds] for name, seeds in groups.items()}
 
     logs = {
         name: [rows for p in seeds if p.run and (rows := read_metrics(p.run.path))] for name, seeds in groups.items()
     }
     sections: dict[str, list[Block]] = {"Evaluation": [measures_table(dict(columns))]}
+    if protocols == {"gaits"}:
+        costs = cost_against_speed({name: [seed["by_speed"] for seed in seeds] for name, seeds in columns.items()})
+        sections["Cost of transport"] = [Plot(costs, "A line for each seed, over the speeds that it holds.")]
     if logs := {name: seeds for name, seeds in logs.items() if seeds}:
-        sections["Learning"] = [Plot(plots.curves(logs, plots.CURVES, columns=3), CURVES_CAPTION)]
+        sections["Learning"] = [Plot(plots.learning(logs), CURVES_CAPTION)]
     write_whole(report, render_page("Comparison", "Mean ± standard deviation over seeds.", sections))
 
     def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
-        means, deviations = zip(*(spread(seed[name] for seed in seeds) for name in MEASURES), strict=True)
-        return {"mean": dict(zip(MEASURES, means, strict=True)), "std": dict(zip(MEASURES, deviations, strict=True))}
+        names = measures_of(seeds[0])
+        means, deviations = zip(*(spread(seed.get(name) for seed in seeds) for name in names), strict=True)
+        return {"mean": dict(zip(names, means, strict=True)), "std": dict(zip(names, deviations, strict=True))}
 
     return {name: summary(seeds) | {"seeds": seeds} for name, seeds in columns.items()}

@@ -5,27 +5,45 @@ from typing import Any, NamedTuple
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.trace import Trace
-from qw_jax.studies.protocols import Judge
+from qw_jax.studies.gaits.evaluation import evaluate_gaits
+from qw_jax.studies.gaits.tables import detail_tables
+from qw_jax.studies.protocols import Judge, check_conditions
 from qw_jax.studies.settings import EvalSettings
+from qw_jax.studies.tables import Table, commands_table, measures_table
 
 FORMAT_VERSION = 1
 
 
 class Evaluation(NamedTuple):
     figures: dict[str, Any]
-    trace: Trace  # of the level walk
+    trace: Trace | None  # of the level walk, or for gaits of the speed ramp
+
+
+def protocol_of(policy: Policy, chosen: EvalSettings) -> str:
+    return chosen.protocol or policy.controller.metadata["config"].get("protocol", "quiet")
+
+
+def _evaluate_quiet(policy: Policy, chosen: EvalSettings) -> tuple[dict[str, Any], Trace | None]:
+    judge = Judge(policy, chosen.seed, chosen)
+    walk, trace = judge.walk(judge.command_for(chosen.speed or judge.usual_speed_m_s), chosen.runs)
+    steepest = judge.steepest_ramp_deg() if chosen.ramp else None
+    return walk | {"steepest_ramp_deg": steepest, "commands": judge.obedience()}, trace
 
 
 def evaluate_policy(policy: Policy, chosen: EvalSettings) -> Evaluation:
-    judge = Judge(policy, chosen.seed, chosen)
-    walk, trace = judge.walk(judge.command_for(chosen.speed or judge.usual_speed_m_s), chosen.runs)
-    figures = {
+    check_conditions(policy, chosen)
+    protocol = protocol_of(policy, chosen)
+    measured, trace = (evaluate_gaits if protocol == "gaits" else _evaluate_quiet)(policy, chosen)
+    about = {
         "format_version": FORMAT_VERSION,
         "robot": policy.robot.name,
         "recipe": policy.recipe.recipe,
+        "protocol": protocol,
         "settings": dataclasses.asdict(chosen),
-        **walk,
-        "steepest_ramp_deg": judge.steepest_ramp_deg() if chosen.ramp else None,
-        "commands": judge.obedience(),
     }
-    return Evaluation(figures, trace)
+    return Evaluation(about | measured, trace)
+
+
+def evaluation_tables(name: str, figures: dict[str, Any]) -> list[Table]:
+    details = detail_tables(figures) if figures["protocol"] == "gaits" else []
+    return [measures_table({name: [figures]}), *details, commands_table(figures)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
@@ -21,6 +22,9 @@ CURVES = {
     "falls_per_s": "Falls per robot-second",
     "action_std": "Exploration noise",
     "learning_rate": "Learning rate",
+    "terrain_level": "Terrain level",
+    "speed_level": "Speed level",
+    "velocity_error": "Velocity error",
 }
 
 
@@ -57,10 +61,20 @@ def curves(runs: Mapping[str, Sequence[Sequence[Row]]], titles: Mapping[str, str
     figure.supxlabel("Million steps", fontsize=10)
     if len(runs) > 1:
         handles = {line.get_gid(): line for line in axes[0].lines if line.get_gid()}
-        legend = figure.legend(handles.values(), runs, loc="outside upper center", ncols=3, frameon=False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)  # a folder's name is not a formula
+        legend_above(figure, list(handles.values()), list(runs))
     return figure
+
+
+def legend_above(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
+    for text in figure.legend(handles, names, loc="outside upper center", ncols=4, frameon=False).get_texts():
+        text.set_parse_math(False)  # a folder's name is not a formula
+
+
+def learning(runs: Mapping[str, Sequence[Sequence[Row]]]) -> Figure:
+    """The main curves that these runs logged."""
+    logged = {name for seeds in runs.values() for rows in seeds for name in rows[-1]}
+    logged |= {"touchdown_m_s"} if "landings_per_s" in logged else set()
+    return curves(runs, {name: title for name, title in CURVES.items() if name in logged}, columns=3)
 
 
 def reward_terms(rows: Sequence[Row]) -> Figure:

@@ -1,20 +1,23 @@
 """The protocols by which a policy is judged in C MuJoCo. docs/evaluation.md describes each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from qw_jax import runtime
+from qw_jax.errors import InputError
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim import arena
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
+from qw_jax.sim.grounds import COURSES, Ground
+from qw_jax.sim.robot import Robot
+from qw_jax.sim.rollout import Driver, Simulation
 from qw_jax.sim.trace import Trace
 from qw_jax.studies.footsteps import synthesise
 from qw_jax.studies.loudness import level_db
 from qw_jax.studies.measures import find_swings, measure_runs, real_landings
+from qw_jax.studies.settings import Conditions
 from qw_jax.studies.tables import spread
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
@@ -48,11 +51,34 @@ def footstep_sound(trace: Trace, run: int = 0, floor: str = "wood") -> np.ndarra
     return synthesise(trace.contact[:, run], normal_first, trace.load_n[:, run], trace.dt_s, calf_kg, radius_m, floor)
 
 
+def check_conditions(policy: Policy, conditions: Conditions) -> None:
+    """Refuse an input that the policy would ignore or clamp."""
+    for name, kind in (("frequency", "a single gait"), ("quiet", "a dial")):
+        if getattr(conditions, name) is not None and name not in policy.controller.inputs:
+            raise InputError(f"--{name} is for a policy with {kind}, which {policy.name} is not; leave it out.")
+    for gait in policy.recipe.controller.gaits.values() if conditions.frequency else ():
+        low, high = gait.frequency_hz
+        if not low <= (conditions.frequency or low) <= high:
+            raise InputError(
+                f"{policy.name} was trained from {low:g} to {high:g} Hz; choose a --frequency in that range."
+            )
+
+
+class Judged(Protocol):
+    """A `Policy`, or any other controller with its robot."""
+
+    @property
+    def robot(self) -> Robot: ...
+    @property
+    def controller(self) -> Driver: ...
+
+
 @dataclass(frozen=True)
 class Judge:
-    policy: Policy
+    policy: Judged
     seed: int = 0
-    flaws: Flaws = field(default_factory=Flaws)
+    conditions: Conditions = field(default_factory=Conditions)
+    threads: int | None = None
 
     @property
     def _small(self) -> bool:
@@ -66,10 +92,26 @@ class Judge:
     def least_step_m(self) -> float:
         return 0.004 if self._small else 0.02
 
-    def simulation(self, runs: Iterable[int], **ramp: float) -> Simulation:
-        ground = Ground(friction=0.55 if self._small else 1.0, **ramp)
+    @property
+    def friction(self) -> float:
+        return 0.55 if self._small else 1.0
+
+    def course(self, terrain: str | None, number: int = 0) -> Ground:
+        """A try's number lays out its terrain, so every controller meets the same ones."""
+        return COURSES[terrain](self.friction, seed=(self.seed, number)) if terrain else Ground(self.friction)
+
+    def simulation(self, runs: Iterable[int], ground: Ground | Sequence[Ground] | None = None) -> Simulation:
+        given = self.conditions
         return Simulation(
-            self.policy.robot, self.policy.controller, ground, [(self.seed, run) for run in runs], self.flaws
+            self.policy.robot,
+            self.policy.controller,
+            ground or Ground(self.friction),
+            [(self.seed, run) for run in runs],
+            given,
+            frequency=given.frequency or runtime.OPTIONAL["frequency"],
+            quiet=runtime.OPTIONAL["quiet"] if given.quiet is None else given.quiet,
+            height_map=given.height_map,
+            threads=self.threads,
         )
 
     def command_for(self, speed_m_s: float) -> float:
@@ -128,8 +170,8 @@ class Judge:
             float(self.policy.robot.model.body_pos[self.policy.robot.links[0, 0], 0])
             + self.policy.robot.leg_length_m / 2
         )
-        simulation = self.simulation(range(RAMP_TRIES), ramp_deg=degrees, ramp_start_m=start_m)
-        top_x, top_z = Ground(0, degrees, start_m).ramp_top_m
+        ground = Ground(self.friction, degrees, start_m)
+        simulation, (top_x, top_z) = self.simulation(range(RAMP_TRIES), ground), ground.ramp_top_m
         crossed = np.zeros(RAMP_TRIES, bool)
 
         def all_across(simulation: Simulation) -> bool:

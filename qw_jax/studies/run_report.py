@@ -6,21 +6,24 @@ import logging
 import numpy as np
 
 from qw_jax.files import write_whole
-from qw_jax.learn.logs import read_metrics
-from qw_jax.recipes.policy import open_policy
+from qw_jax.learn.logs import Row, read_metrics
+from qw_jax.recipes.policy import Policy, open_policy
 from qw_jax.recipes.run_folder import RunFolder
 from qw_jax.sim.trace import Trace
 from qw_jax.studies import plots
-from qw_jax.studies.evaluation import evaluate_policy
+from qw_jax.studies.evaluation import evaluate_policy, evaluation_tables
 from qw_jax.studies.footsteps import FLOORS
+from qw_jax.studies.gaits import plots as gait_plots
 from qw_jax.studies.page import Block, Code, Plot, Sounds, render_page
 from qw_jax.studies.protocols import footstep_sound
 from qw_jax.studies.recording import SAMPLE_RATE_HZ
 from qw_jax.studies.settings import EvalSettings
-from qw_jax.studies.tables import commands_table, measures_table
+from qw_jax.studies.tables import Figures
 
 CLIP_S = 2.5
 FOOTFALL_CAPTION = "Each foot's height in mm, shaded while it touches the floor."
+RAMP_CAPTION = "Shading shows the gait in use."
+CLOCK_CAPTION = "Blue: the foot touches the floor. Grey: the clock asks for stance."
 CURVES_CAPTION = "Means over the training robots. A dashed line marks the start of the second phase."
 
 log = logging.getLogger(__name__)
@@ -30,25 +33,43 @@ def sound_clips(trace: Trace) -> dict[str, np.ndarray]:
     return {floor: footstep_sound(trace, floor=floor)[: round(CLIP_S * SAMPLE_RATE_HZ)] for floor in FLOORS}
 
 
+def _walking(policy: Policy, figures: Figures, trace: Trace) -> dict[str, list[Block]]:
+    if figures["protocol"] == "quiet":
+        return {
+            "Footfalls": [Plot(plots.footfalls(trace), FOOTFALL_CAPTION), Sounds({"Footsteps": sound_clips(trace)})]
+        }
+    top, names = figures["speed_ramp"]["top_command_m_s"], policy.controller.metadata.get("gait_names") or []
+    return {
+        "Speed ramp": [Plot(gait_plots.along_the_ramp(trace, top, names), RAMP_CAPTION)],
+        "Footfalls": [Plot(gait_plots.footfalls(trace, top), CLOCK_CAPTION)],
+    }
+
+
+def _stage_logs(run: RunFolder) -> dict[str, list[Row]]:
+    """Each earlier stage's metrics by its name, and the run's own under no name."""
+    logs = {folder.name: read_metrics(folder) for folder in sorted(run.path.glob("stages/*/"))}
+    return {name: rows for name, rows in (logs | {"": read_metrics(run.path)}).items() if rows}
+
+
 def write_run_report(run: RunFolder, eval_runs: int) -> None:
-    policy, rows = open_policy(run.path), read_metrics(run.path)
+    policy, logs = open_policy(run.path), _stage_logs(run)
     recipe, sections = policy.recipe, dict[str, list[Block]]()
     if eval_runs:
         log.info("Evaluating %s in C MuJoCo", run.policy_file)
         figures, trace = evaluate_policy(policy, EvalSettings(runs=eval_runs))
         write_whole(run.eval_file, json.dumps(figures, indent=2, allow_nan=False))
-        sections["Evaluation"] = [measures_table({"This run": [figures]}), commands_table(figures)]
-        sections["Footfalls"] = [
-            Plot(plots.footfalls(trace), FOOTFALL_CAPTION),
-            Sounds({"Footsteps": sound_clips(trace)}),
-        ]
+        sections["Evaluation"] = [*evaluation_tables("This run", figures)]
+        sections |= _walking(policy, figures, trace) if trace else {}
     elif run.eval_file.exists() and run.report_file.exists():
         return  # the report that is there says more
     lead = f"Seed {recipe.seed}, {policy.controller.metadata['steps_trained']:,} steps on the {recipe.engine} engine."
-    if rows:
-        resets = sum(row["nan_resets"] for row in rows)
-        lead += f" Training took {rows[-1]['seconds'] / 60:.1f} minutes, and reset {resets:,.0f} robots for NaN."
-        sections["Learning"] = [Plot(plots.curves({"": [rows]}, plots.CURVES, columns=3), CURVES_CAPTION)]
-        sections["Reward terms"] = [Plot(plots.reward_terms(rows), "Each term times its weight, per second.")]
+    if logs:
+        resets = sum(row.get("nan_resets", 0) for rows in logs.values() for row in rows)
+        minutes = sum(rows[-1]["seconds"] for rows in logs.values()) / 60
+        lead += f" Training took {minutes:.1f} minutes, and reset {resets:,.0f} robots for NaN."
+    for name, rows in logs.items():
+        stage = f": {name or 'last stage'}" if name or len(logs) > 1 else ""
+        sections[f"Learning{stage}"] = [Plot(plots.learning({"": [rows]}), CURVES_CAPTION)]
+        sections[f"Reward terms{stage}"] = [Plot(plots.reward_terms(rows), "Each term times its weight, per second.")]
     sections["Settings"] = [Code("config.toml", run.config_file.read_text(encoding="utf-8-sig"))]
     write_whole(run.report_file, render_page(f"{recipe.recipe} on the {policy.robot.name}", lead, sections))

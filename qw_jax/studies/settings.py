@@ -4,24 +4,42 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from qw_jax.settings import Count, Positive, Seed, settings
+from qw_jax.settings import Count, Positive, Seed, Share, settings
 from qw_jax.sim.settings import Flaws
 
 
 @settings
-class EvalSettings(Flaws):
-    seed: Seed = 0
-    """Seeds the runs' starts and flaws."""
-    runs: Count = 100
-    """Runs of the level walk."""
-    speed: Positive | None = None
-    """The measured speed to walk at, m/s: by default 0.10 for a robot under 5 kg, else 0.5."""
-    ramp: bool = True
-    """Find the steepest ramp too."""
+class Conditions(Flaws):
+    """The hardware's flaws, and a controller's optional inputs."""
+
+    frequency: Positive | None = None
+    """Strides a second, for a policy with one gait."""
+    quiet: Share | None = None
+    """The dial, from 0 (sturdy) to 1 (quiet), for a policy with one: by default, automatic."""
+    height_map: bool = True
+    """Let a gait selector see the ground."""
 
 
 @settings
-class VideoSettings:
+class EvalSettings(Conditions):
+    protocol: Literal["quiet", "gaits"] | None = None
+    """Which paper's measurements to take, quiet or gaits: by default, that of the policy's recipe."""
+    seed: Seed = 0
+    """Seeds the runs' starts, terrains and flaws."""
+    runs: Count = 100
+    """Runs of the level walk; for gaits, tries of each terrain."""
+    speed: Positive | None = None
+    """The measured speed to walk at, m/s: 0.10 for a robot under 5 kg, else 0.5. For gaits, the command on terrain."""
+    ramp: bool = True
+    """Find the steepest ramp too; for gaits, run the speed ramps."""
+    terrain: bool = True
+    """For gaits, cross the five terrains too."""
+
+
+@settings
+class VideoSettings(Conditions):
+    terrain: Literal["fractal", "slope", "platforms", "gaps", "projectiles"] | None = None
+    """Instead of a level floor: fractal, slope, platforms, gaps or projectiles."""
     command: tuple[float, float, float] | None = None
     """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
     seconds: Annotated[float, Field(ge=0.1, le=300)] = 6.0

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qw_jax.sim.grounds import COURSES
+
 Figures = dict[str, Any]
+PAPER_SPEEDS_M_S = {"low": 0.375, "medium": 0.9, "high": 1.5}  # of the multi-gait paper's tables
 
 
 class Table(NamedTuple):
@@ -32,6 +35,27 @@ MEASURES = {
     "falls": Measure("Falls", lambda count: f"{round(count, 1):g}"),
     "runs": Measure("Runs", "{:g}".format),
 }
+GAIT_MEASURES = {
+    **{f"rmse_{name}_m_s": Measure(f"RMSE at {v} m/s", "{:.4f}".format) for name, v in PAPER_SPEEDS_M_S.items()},
+    **{
+        f"cot_{name}": Measure(f"Cost of transport at {v} m/s", "{:.3f}".format) for name, v in PAPER_SPEEDS_M_S.items()
+    },
+    "cot_avg": Measure("Average cost of transport", "{:.3f}".format),
+    "positive_cot_avg": Measure("Average positive-work cost", "{:.3f}".format),
+    "speeds_held": Measure("Speeds held and averaged (of 10)", lambda count: f"{round(count, 1):g}"),
+    "contact_agreement": Measure("Contact agreement", "{:.1%}".format),
+    **{f"success_{name}": Measure(f"Success: {name}", "{:.0%}".format) for name in COURSES},
+    "joint_velocity_ratio": Measure("Joint-velocity ratio at transitions", "{:.2f}".format),
+    "speed_ramp_falls": Measure("Falls on the speed ramp", lambda count: f"{round(count, 1):g}"),
+}
+
+
+def measures_of(figures: Figures) -> dict[str, Measure]:
+    return GAIT_MEASURES if figures.get("protocol") == "gaits" else MEASURES
+
+
+def number(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form)
 
 
 def spread(values: Iterable[float | None]) -> tuple[float | None, float | None]:
@@ -44,15 +68,16 @@ def cell(name: str, seeds: Sequence[Figures]) -> str:
     mean, deviation = spread(seed.get(name) for seed in seeds)
     if mean is None:
         return "–"
-    text = MEASURES[name].text
+    text = (MEASURES | GAIT_MEASURES)[name].text
     return text(mean) if deviation is None or name == "runs" else f"{text(mean)} ± {text(deviation)}"
 
 
 def measures_table(columns: dict[str, Sequence[Figures]]) -> Table:
     """A column for each controller, over its seeds."""
     header = [name if len(seeds) == 1 else f"{name} ({len(seeds)} seeds)" for name, seeds in columns.items()]
-    rows = [[measure.label, *(cell(name, seeds) for seeds in columns.values())] for name, measure in MEASURES.items()]
-    return Table(["Level walk in C MuJoCo", *header], rows)
+    measures = measures_of(next(iter(columns.values()))[0])
+    rows = [[measure.label, *(cell(name, seeds) for seeds in columns.values())] for name, measure in measures.items()]
+    return Table(["Level walk in C MuJoCo" if measures is MEASURES else "In C MuJoCo", *header], rows)
 
 
 def commands_table(figures: Figures) -> Table:

@@ -9,8 +9,11 @@ from PIL import Image
 
 from qw_jax.errors import InputError
 from qw_jax.recipes.policy import Policy
+from qw_jax.sim.rollout import Simulation
 from qw_jax.studies.camera import frames
-from qw_jax.studies.protocols import Judge, footstep_sound
+from qw_jax.studies.gaits.entrant import ACCELERATION_M_S2
+from qw_jax.studies.gaits.terrain import steered
+from qw_jax.studies.protocols import Judge, check_conditions, footstep_sound
 from qw_jax.studies.recording import SAMPLE_RATE_HZ
 from qw_jax.studies.settings import VideoSettings
 
@@ -19,12 +22,21 @@ FRAME_RATE_HZ = 25
 GAIN_TIMES_KG = 16.0
 
 
+def _command(simulation: Simulation, judge: Judge, chosen: VideoSettings) -> np.ndarray:
+    """The one given, reached gently; without one, a robot on terrain is steered along it."""
+    if chosen.terrain and not chosen.command:
+        return steered(simulation, np.array([judge.usual_speed_m_s]))
+    command, fastest = np.array(chosen.command or (judge.usual_speed_m_s, 0, 0)), ACCELERATION_M_S2 * simulation.time_s
+    return np.r_[np.clip(command[0], -fastest, fastest), command[1:]]
+
+
 def film(policy: Policy, suffix: str, chosen: VideoSettings) -> bytes:
     if suffix not in (".mp4", ".gif"):
         raise InputError("The video's name must end in .mp4 or .gif.")
-    judge = Judge(policy)
-    simulation = judge.simulation([0])
-    trace = simulation.run(np.array(chosen.command or (judge.usual_speed_m_s, 0, 0)), chosen.seconds)
+    check_conditions(policy, chosen)
+    judge = Judge(policy, conditions=chosen)
+    simulation = judge.simulation([0], judge.course(chosen.terrain))
+    trace = simulation.run(lambda now: _command(now, judge, chosen), chosen.seconds)
     width, height = chosen.width // 2 * 2, chosen.width * 5 // 16 * 2  # H.264 needs even sizes
     images = frames(simulation.model, trace.qpos[:: round(1 / FRAME_RATE_HZ / trace.dt_s), 0], width, height)
     if suffix == ".gif":
