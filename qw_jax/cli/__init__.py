@@ -14,6 +14,7 @@ COMMANDS = {
     "play": "Steer a policy in MuJoCo's viewer, or film it.",
     "reproduce": "A paper's tables and figures, ours beside theirs.",
     "loudness": "The quiet paper's sound measurement, on real or simulated recordings.",
+    "robot": "What qw-jax makes of your MJCF, and every change that it applies.",
     "bench": "Physics and training speed of each engine on this machine.",
     "list": "Recipes, robots and shipped policies.",
 }

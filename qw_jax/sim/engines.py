@@ -4,20 +4,25 @@ from typing import Any, Literal
 
 import jax
 
+from qw_jax.errors import InputError
 from qw_jax.sim.fused.step import fused_step
 from qw_jax.sim.mjx_step import mjx_step
 from qw_jax.sim.physics import Step
 from qw_jax.sim.robot import Robot
-from qw_jax.sim.training_model import training_model
+from qw_jax.sim.training_model import beyond_fused, training_model
 
 
-def choose_engine(wanted: str) -> Literal["fused", "mjx"]:
+def choose_engine(wanted: str, robot: Robot | None = None) -> Literal["fused", "mjx"]:
+    if robot and (reason := beyond_fused(robot)):
+        if wanted == "fused":
+            raise InputError(f"The fused engine cannot simulate {robot.name}, as {reason}; use --engine mjx.")
+        return "mjx"
     return "fused" if wanted == "fused" or (wanted == "auto" and jax.default_backend() == "cpu") else "mjx"
 
 
 def make_step(engine: str, robot: Robot, timestep_s: float, substeps: int, passes: int = 4) -> Step:
     """A function that holds one motor command for `substeps` physics steps."""
-    build = {"fused": fused_step, "mjx": mjx_step}[choose_engine(engine)]
+    build = {"fused": fused_step, "mjx": mjx_step}[choose_engine(engine, robot)]
     return build(robot, training_model(robot, timestep_s, passes), substeps)
 
 

@@ -1,15 +1,20 @@
-"""A quadruped, read from its MJCF."""
+"""A quadruped, read from an MJCF in the plain form of those in mjcf/. `importer` brings others into that form."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from qw_jax.control.anatomy import OTHER_SIDE, Anatomy
 from qw_jax.errors import InputError
-from qw_jax.sim.shipped import robot_file
+from qw_jax.sim.importer.overrides import Overrides, read_overrides
+from qw_jax.sim.shipped import robot_file, robot_names
+
+SYMMETRY_SHARE = 0.01  # of the leg length: how far a link may be from its mirror image
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,14 @@ class Robot:
 
     @property
     def foot_radius_m(self) -> float:
-        return float(self.model.geom_size[self.feet[0], 0])
+        """Of the spheres that are the feet, or that stand in for them in training."""
+        stored = _numbers(self.model, "qw_foot_radius")
+        return float(self.model.geom_size[self.feet[0], 0] if stored is None else stored[0])
+
+    @property
+    def changes(self) -> list[str]:
+        """What the importer changed in the user's file, and why."""
+        return _stored(self.model, "qw_changes") or []
 
     @property
     def standing_height_m(self) -> float:
@@ -64,9 +76,8 @@ class Robot:
 
     @cached_property
     def speed_limits_rad_s(self) -> np.ndarray | None:
-        if mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_NUMERIC, "speed_limits") < 0:
-            return None
-        return np.resize(self.model.numeric("speed_limits").data, 12)
+        stored = _numbers(self.model, "speed_limits")
+        return None if stored is None else np.resize(stored, 12)
 
     @cached_property
     def anatomy(self) -> Anatomy:
@@ -84,15 +95,23 @@ class Robot:
     def is_symmetric(self) -> bool:
         """Each leg, in its default pose, is the mirror image of the one across."""
         offsets, pose = self.model.body_pos[self.links], self.anatomy.default_pose.reshape(4, 3)
-        same_shape = np.allclose(offsets * [1, -1, 1], offsets[OTHER_SIDE], atol=1e-3)
+        same_shape = np.allclose(offsets * [1, -1, 1], offsets[OTHER_SIDE], atol=SYMMETRY_SHARE * self.leg_length_m)
         return same_shape and np.allclose(pose * self.anatomy.mirror_signs.reshape(4, 3), pose[OTHER_SIDE], atol=0.02)
 
 
-def load_robot(name_or_file: str | Path) -> Robot:
-    """A shipped robot by its name, or any other by its MJCF file."""
-    file = robot_file(name_or_file)
+def load_robot(name_or_file: str | Path, *, as_stored: bool = False) -> Robot:
+    """A shipped robot by its name, or any other by its MJCF file, which is imported unless it is taken `as_stored`."""
+    file, as_stored = robot_file(name_or_file), as_stored or name_or_file in robot_names()
+    given = Overrides() if as_stored else read_overrides(file)
     try:
-        return robot_from_xml(file.read_text(encoding="utf-8-sig"))
+        xml = file.read_text(encoding="utf-8-sig")
+        if not as_stored and ('name="qw_changes"' not in xml or given != Overrides()):
+            from qw_jax.sim.importer.plain import plain_mjcf  # SciPy takes a second to load
+
+            xml = plain_mjcf(file, given)
+        return robot_from_xml(xml)
+    except UnicodeDecodeError:
+        raise InputError(f"The robot file {file} is not UTF-8 text; save its MJCF as UTF-8.") from None
     except ValueError as error:
         raise InputError(f"Cannot use the robot in {file}: {' '.join(str(error).split()).rstrip('.')}.") from None
 
@@ -117,9 +136,14 @@ def robot_from_xml(xml: str) -> Robot:
 
 
 def _foot(model: mujoco.MjModel, calf: int) -> int:
-    """The colliding sphere that is farthest from the knee."""
+    """The one that the importer chose, or else the colliding sphere that is farthest from the knee."""
+    for name in _stored(model, "qw_feet") or ():
+        if model.geom(name).bodyid == calf:
+            return model.geom(name).id
     spheres = np.flatnonzero(
-        (model.geom_bodyid == calf) & (model.geom_type == mujoco.mjtGeom.mjGEOM_SPHERE) & (model.geom_contype > 0)
+        (model.geom_bodyid == calf)
+        & (model.geom_type == mujoco.mjtGeom.mjGEOM_SPHERE)
+        & (model.geom_contype | model.geom_conaffinity > 0)
     )
     _require(len(spheres) > 0, "a sphere as the foot of each leg")
     return int(spheres[np.linalg.norm(model.geom_pos[spheres], axis=1).argmax()])
@@ -142,7 +166,18 @@ def _check_details(robot: Robot) -> None:
         "unrotated leg bodies, each with its hinge at its origin and no ref",
     )
     _require(not (model.neq or model.ntendon), "no tendons or equalities")
-    _require(np.ptp(model.geom_size[robot.feet, 0]) == 0, "feet of one size")
+    one_size = np.ptp(model.geom_size[robot.feet, 0]) == 0 or _numbers(model, "qw_foot_radius") is not None
+    _require(one_size, "feet of one size")
+
+
+def _numbers(model: mujoco.MjModel, name: str) -> np.ndarray | None:
+    return model.numeric(name).data if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, name) >= 0 else None
+
+
+def _stored(model: mujoco.MjModel, name: str) -> Any:
+    """The JSON in one of the model's custom texts, or None."""
+    text = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXT, name)
+    return json.loads(model.text_data[model.text_adr[text] :].split(b"\0")[0]) if text >= 0 else None
 
 
 def _require(holds: object, need: str) -> None:

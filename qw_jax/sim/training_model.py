@@ -1,9 +1,13 @@
 """The model that both engines train on: the robot's masses and joints, with only its feet to touch the ground."""
 
+import logging
+
 import mujoco
 import numpy as np
 
 from qw_jax.sim.robot import Robot
+
+log = logging.getLogger(__name__)
 
 TRUNK = 1
 LINKS = np.arange(2, 14).reshape(4, 3)
@@ -13,6 +17,41 @@ FEET = np.arange(4)
 def solver_passes(engine: str, least_friction: float) -> int:
     """Newton passes after which sliding matches a converged solver. MJX's line search shortens some, and costs one."""
     return (4 if least_friction >= 0.3 else 6) + (engine == "mjx")
+
+
+def beyond_fused(robot: Robot) -> str | None:
+    """Why the fused engine cannot reproduce the robot's training model, if it cannot."""
+    solref, solimp = robot.model.geom_solref[robot.feet], robot.model.geom_solimp[robot.feet]
+    if np.ptp(solref, axis=0).any() or np.ptp(solimp, axis=0).any():
+        return "its feet differ in solref or solimp"
+    if (solref <= 0).any():
+        return "its feet give solref as a stiffness and a damping"
+    if (solimp[0, 3:] != (0.5, 2)).any():
+        return "its feet's solimp has a midpoint or a power of its own"
+    return None
+
+
+def simplifications(robot: Robot) -> list[str]:
+    """How the training model differs from the one that is evaluated."""
+    model, feet = robot.model, robot.feet
+    own_friction = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC or model.opt.impratio != 1
+    notes = {
+        "Only the feet touch the ground; knees and other legs are kept clear by penalties.": True,
+        "Friction is a pyramid with impratio 1, which needs few solver passes.": own_friction,
+        "Feet resist sliding, but not spinning or rolling (condim 3).": (model.geom_condim[feet] != 3).any(),
+        "Feet have no contact margin.": model.geom_margin[feet].any(),
+        "Dry joint friction is smoothed near standstill.": robot.joint_friction_nm.any(),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def log_changes(robot: Robot) -> None:
+    """Say what became of the user's file."""
+    if robot.changes:
+        lines = robot.changes + [f"In training alone: {note}" for note in simplifications(robot)]
+        log.info("Changes to %s, which `qw robot` shows too:%s", robot.name, "".join(f"\n- {line}" for line in lines))
+    if reason := beyond_fused(robot):
+        log.warning("%s trains on MJX, which is slow on a CPU, as %s.", robot.name, reason)
 
 
 def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.MjModel:
@@ -53,7 +92,7 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
             )
         foot = source.geom(robot.feet[leg])
         body.add_geom(
-            size=foot.size,
+            size=[robot.foot_radius_m, 0, 0],
             pos=foot.pos,
             friction=foot.friction,
             solref=foot.solref,

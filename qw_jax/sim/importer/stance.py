@@ -1,0 +1,134 @@
+"""The pose in which the robot stands: a keyframe's if one fits, else one that puts each foot under its hip."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from qw_jax.errors import InputError
+from qw_jax.sim.importer.overrides import Overrides, overridden
+from qw_jax.sim.importer.shapes import Shape
+from qw_jax.sim.importer.skeleton import Skeleton, listed
+
+STANDING_SHARES = (0.45, 0.95)  # of the leg length, from hip down to foot: neither lying nor on straight legs
+SOLVED_SHARE = 0.68
+UNEVEN_SHARE = 0.1  # of the leg length, between the highest foot and the lowest
+OFF_CENTRE_SHARE = 0.25  # of the leg length, between the middle of the feet and that of the hips
+FREE_JOINT_RAD = 1.5  # each way from the pose, for a joint with no range
+
+
+@dataclass(frozen=True, eq=False)
+class Leg:
+    offsets: np.ndarray  # (3, 3) of each joint from the link before
+    axes: np.ndarray  # (3, 3)
+    foot: np.ndarray  # its surface, in the last link's frame
+
+    @property
+    def foot_centre(self) -> np.ndarray:
+        return (self.foot.min(axis=0) + self.foot.max(axis=0)) / 2
+
+    @property
+    def length_m(self) -> float:
+        return float(np.linalg.norm([self.offsets[2], self.foot_centre], axis=1).sum())
+
+    def placed(self, angles: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Points of the last link, in the trunk's frame."""
+        turns = Rotation.from_rotvec(self.axes * angles[:, None]).as_matrix()
+        for offset, turn in zip(self.offsets[::-1], turns[::-1], strict=True):
+            points = offset + points @ turn.T
+        return points
+
+    def reach_down_share(self, angles: np.ndarray) -> float:
+        return float(self.offsets[:2, 2].sum() - self.placed(angles, self.foot_centre)[2]) / self.length_m
+
+
+def legs_of(skeleton: Skeleton, feet: list[Shape]) -> list[Leg]:
+    anchors, axes = skeleton.data.xanchor[skeleton.joints], skeleton.data.xaxis[skeleton.joints] @ skeleton.axes.T
+    parents = [link - 1 if link % 3 else -1 for link in range(12)]
+    offsets = np.array([skeleton.place(parent, anchor) for parent, anchor in zip(parents, anchors, strict=True)])
+    return [Leg(offsets[3 * i : 3 * i + 3], axes[3 * i : 3 * i + 3], foot.surface) for i, foot in enumerate(feet)]
+
+
+def find_stance(
+    skeleton: Skeleton, legs: list[Leg], given: Overrides, changes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pose and the joint limits, in the file's order of joints."""
+    model, names = skeleton.model, skeleton.joint_names
+    limits = np.where(model.jnt_limited[skeleton.joints, None], model.jnt_range[skeleton.joints], [-np.inf, np.inf])
+    limits = overridden(limits, given.joint_limits, "joint_limits", names)
+    if given.joint_limits is not None:
+        changes.append("Took joint_limits from the TOML.")
+    if (locked := limits[:, 0] >= limits[:, 1]).any():
+        raise InputError(f"the range of {listed(np.array(names)[locked])} is empty; widen it")
+
+    pose = overridden(np.full(12, np.nan), given.pose, "pose", names)
+    if np.isnan(pose).any():
+        pose = np.where(np.isnan(pose), _own_pose(skeleton, legs, limits, given.keyframe, changes), pose)
+    if given.pose is not None:
+        changes.append("Took pose from the TOML.")
+    if (outside := ~_within(pose, limits)).any():
+        raise InputError(f"its pose is outside the range of {listed(np.array(names)[outside])}; correct its TOML")
+    if (free := np.isinf(limits[:, 0])).any():
+        changes.append(
+            f"Limited {listed(np.array(names)[free])} to {FREE_JOINT_RAD} rad from the pose: the file gives no range."
+        )
+    return pose, np.where(free[:, None], pose[:, None] + [-FREE_JOINT_RAD, FREE_JOINT_RAD], limits)
+
+
+def _within(pose: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    return (limits[:, 0] <= pose) & (pose <= limits[:, 1])
+
+
+def _own_pose(
+    skeleton: Skeleton, legs: list[Leg], limits: np.ndarray, wanted: str | None, changes: list[str]
+) -> np.ndarray:
+    model, at = skeleton.model, skeleton.model.jnt_qposadr[skeleton.joints]
+    keys = {model.key(key).name or f"number {key}": model.key_qpos[key, at] for key in range(model.nkey)}
+    if wanted and wanted not in keys:
+        raise InputError(f"it has no keyframe '{wanted}', which its TOML names; correct the name")
+
+    def stands(pose: np.ndarray) -> bool:
+        shares = np.array([leg.reach_down_share(q) for leg, q in zip(legs, pose.reshape(4, 3), strict=True)])
+        lowest = [leg.placed(q, leg.foot)[:, 2].min() for leg, q in zip(legs, pose.reshape(4, 3), strict=True)]
+        upright = STANDING_SHARES[0] < shares.min() and shares.max() < STANDING_SHARES[1]
+        feet = [
+            leg.placed(q, leg.foot_centre) - leg.offsets[0] for leg, q in zip(legs, pose.reshape(4, 3), strict=True)
+        ]
+        upright &= np.linalg.norm(np.mean(feet, axis=0)[:2]) < OFF_CENTRE_SHARE * legs[0].length_m
+        return bool(upright and np.ptp(lowest) < UNEVEN_SHARE * legs[0].length_m and _within(pose, limits).all())
+
+    ranked = sorted(keys, key=lambda name: (name != "home", "stand" not in name.lower()))
+    if chosen := wanted or next((name for name in ranked if stands(keys[name])), None):
+        if chosen != "home":
+            changes.append(f"Took the standing pose from the keyframe '{chosen}'.")
+        return keys[chosen]
+    if stands(model.qpos0[at]):
+        changes.append("Took the pose in which the file draws the robot, since no keyframe stands.")
+        return model.qpos0[at]
+    changes.append(f"Put each foot under its hip, at {SOLVED_SHARE:.0%} of the leg's length, since no keyframe stands.")
+    hips_z = np.mean([leg.offsets[:2, 2].sum() for leg in legs])
+    floor_z = hips_z - SOLVED_SHARE * np.mean([leg.length_m for leg in legs])
+    return np.concatenate(
+        [_solved(leg, bounds, floor_z) for leg, bounds in zip(legs, limits.reshape(4, 3, 2), strict=True)]
+    )
+
+
+def _solved(leg: Leg, limits: np.ndarray, floor_z: float) -> np.ndarray:
+    """Of the angles that put the foot in place, those with the knee bent backwards and the least turning."""
+    target = [leg.offsets[:2, 0].sum(), leg.placed(np.zeros(3), leg.foot_centre)[1], floor_z]
+
+    def miss(angles: np.ndarray) -> np.ndarray:
+        return (leg.placed(angles, leg.foot_centre) - target) / leg.length_m
+
+    starts = [np.clip([0, a, b], *limits.T) for a, b in itertools.product((-1.0, 1.0), repeat=2)]
+    fits = [least_squares(miss, start, bounds=limits.T, max_nfev=40) for start in starts]
+    if not (found := [fit.x for fit in fits if np.linalg.norm(fit.fun) < 0.02]):
+        raise InputError("its feet cannot reach the floor under its hips; give a standing pose in its TOML")
+
+    def awkwardness(angles: np.ndarray) -> float:
+        knee = leg.placed(angles, np.zeros(3))
+        return np.abs(angles).sum() + 10 * (knee[2] > leg.offsets[:2, 2].sum()) + 3 * (knee[0] > target[0])
+
+    return np.clip(min(found, key=awkwardness).round(3), *limits.T)
