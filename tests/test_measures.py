@@ -46,6 +46,7 @@ def test_a_plain_walk():
             "swing_height_m": 0.007,
             "steps_per_s": 1,
             "slip_share": 0.6 * 0.3 * 0.001 / 0.2,
+            "motor_noise_w": 0.1 * (3 + 4) * 0.9995,  # idling gears of 1 Nm, at the two joints' mean speeds
         }
     )
 

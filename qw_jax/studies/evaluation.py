@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.trace import Trace
+from qw_jax.studies.dial import dial_tables, evaluate_dial
 from qw_jax.studies.gaits.evaluation import evaluate_gaits
 from qw_jax.studies.gaits.tables import detail_tables
 from qw_jax.studies.protocols import Judge, check_conditions
@@ -34,6 +35,8 @@ def evaluate_policy(policy: Policy, chosen: EvalSettings) -> Evaluation:
     check_conditions(policy, chosen)
     protocol = protocol_of(policy, chosen)
     measured, trace = (evaluate_gaits if protocol == "gaits" else _evaluate_quiet)(policy, chosen)
+    if "quiet" in policy.controller.inputs and chosen.quiet is None:
+        measured["dial"] = evaluate_dial(policy, chosen)
     about = {
         "format_version": FORMAT_VERSION,
         "robot": policy.robot.name,
@@ -46,4 +49,5 @@ def evaluate_policy(policy: Policy, chosen: EvalSettings) -> Evaluation:
 
 def evaluation_tables(name: str, figures: dict[str, Any]) -> list[Table]:
     details = detail_tables(figures) if figures["protocol"] == "gaits" else []
-    return [measures_table({name: [figures]}), *details, commands_table(figures)]
+    dial = dial_tables(figures["dial"]) if "dial" in figures else []
+    return [measures_table({name: [figures]}), *details, *dial, commands_table(figures)]

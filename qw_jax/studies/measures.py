@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qw_jax.sim.motor_noise import motor_noise
 from qw_jax.sim.trace import Trace
 
 LANDING_AIR_S = 0.03  # a shorter flight is a bounce
@@ -60,6 +61,7 @@ def measure_runs(trace: Trace, least_height_m: float) -> dict[str, np.ndarray]:
     steps_by_foot = np.bincount(swings.run * 4 + swings.foot, steps, runs * 4).reshape(runs, 4)
     slid_m = (trace.contact * np.linalg.norm(trace.foot_velocity[..., :2], axis=-1)).sum(axis=0) * trace.dt_s
     velocity = trace.velocity.mean(axis=0, dtype=float)
+    gears_w = motor_noise(trace.torque_nm, trace.joint_vel, trace.robot.anatomy.torque_limits)
     with np.errstate(invalid="ignore", divide="ignore"):
         return {
             "speed_m_s": velocity[:, 0],
@@ -69,4 +71,5 @@ def measure_runs(trace: Trace, least_height_m: float) -> dict[str, np.ndarray]:
             "swing_height_m": mean(swings.peak_m, swings.air_s > STEP_AIR_S - 1e-9),
             "steps_per_s": steps_by_foot.min(axis=1) / trace.seconds,
             "slip_share": slid_m.max(axis=1) / (np.hypot(*velocity[:, :2].T) * trace.seconds),
+            "motor_noise_w": gears_w.mean(axis=0),
         }

@@ -11,6 +11,7 @@ from qw_jax.recipes.policy import Policy, open_policy
 from qw_jax.recipes.run_folder import RunFolder
 from qw_jax.sim.trace import Trace
 from qw_jax.studies import plots
+from qw_jax.studies.dial import dial_plot
 from qw_jax.studies.evaluation import evaluate_policy, evaluation_tables
 from qw_jax.studies.footsteps import FLOORS
 from qw_jax.studies.gaits import plots as gait_plots
@@ -59,6 +60,8 @@ def write_run_report(run: RunFolder, eval_runs: int) -> None:
         figures, trace = evaluate_policy(policy, EvalSettings(runs=eval_runs))
         write_whole(run.eval_file, json.dumps(figures, indent=2, allow_nan=False))
         sections["Evaluation"] = [*evaluation_tables("This run", figures)]
+        if "dial" in figures:
+            sections["The dial"] = [Plot(dial_plot(figures["dial"]), "The dashed line is automatic mode.")]
         sections |= _walking(policy, figures, trace) if trace else {}
     elif run.eval_file.exists() and run.report_file.exists():
         return  # the report that is there says more

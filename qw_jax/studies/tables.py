@@ -31,6 +31,7 @@ MEASURES = {
     "steps_per_s": Measure("Real steps a second (laziest foot)", "{:.2f}".format),
     "slip_share": Measure("Slip (worst foot, % of distance)", lambda share: f"{100 * share:.1f}"),
     "simulated_level_db": Measure("Simulated sound level (dB)", "{:.1f}".format),
+    "motor_noise_w": Measure("Simulated motor noise (W)", "{:.2f}".format),
     "steepest_ramp_deg": Measure("Steepest ramp (°)", lambda degrees: f"{round(degrees, 1):g}"),
     "falls": Measure("Falls", lambda count: f"{round(count, 1):g}"),
     "runs": Measure("Runs", "{:g}".format),

@@ -9,7 +9,7 @@ class MpcSettings:
     step_s: float = 0.025
     friction: float = 0.45
     tilt_weight: float = 5.0
-    height_weight: float = 10.0
+    height_weight: float = 17.0
     speed_weight: float = 1.0
     force_weight: float = 1.1e-06  # per N²
     stride_hz: float = 1.7  # on the spot
@@ -17,9 +17,9 @@ class MpcSettings:
     swing_share: float = 0.5  # 0.5 at most
     swing_height_m: float = 0.04
     height_share: float = 0.72  # of the leg's length: the trunk's height over the feet
-    width_share: float = 1.2  # of the home pose's track
+    width_share: float = 1.3  # of the home pose's track
     foothold_gain_s: float = 0.1  # a foot lands this much further for each m/s of excess speed
-    swing_kp: float = 24.0
+    swing_kp: float = 19.0
     swing_kd: float = 1.5
 
     @property
