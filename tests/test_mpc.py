@@ -14,7 +14,7 @@ LEVERS_M = np.array([[0.2, -0.13, -0.3], [0.2, 0.13, -0.3], [-0.15, -0.13, -0.3]
 
 
 def test_standing_forces_carry_the_weight_and_balance_its_moments():
-    planner = ForcePlanner(MASS_KG, MpcSettings(force_weight=1e-8))
+    planner = ForcePlanner(MASS_KG, MpcSettings(tilt_weight=500, height_weight=500, force_weight=1e-7))
     forces = planner.plan(np.zeros(12), np.zeros(12), INERTIA, np.tile(LEVERS_M, (10, 1, 1)), np.ones((10, 4), bool))[0]
     np.testing.assert_allclose(forces.sum(axis=0), [0, 0, MASS_KG * 9.81], atol=1.5)
     np.testing.assert_allclose(np.cross(LEVERS_M, forces).sum(axis=0), 0, atol=0.3)
