@@ -52,7 +52,8 @@ def train(
         runs_in(_path(resume))
 
     from qw_jax.learn import devices
-    from qw_jax.recipes.training import create_runs, finish_runs
+    from qw_jax.recipes.creation import create_runs
+    from qw_jax.recipes.training import finish_runs
     from qw_jax.studies.run_report import write_run_report
 
     devices.prepare(cluster)

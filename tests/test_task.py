@@ -7,7 +7,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from qw_jax.control.signals import Sensors
-from qw_jax.learn.rollout import roll_out, start_robots
+from qw_jax.learn.exploration import Noisy
+from qw_jax.learn.rollout import Agent, roll_out, start_robots
 from qw_jax.recipes import config
 from qw_jax.recipes.assemble import make_controller, make_env
 from qw_jax.recipes.catalogue import named_recipe
@@ -15,7 +16,7 @@ from qw_jax.sim.engines import compiler_options
 from qw_jax.sim.physics import Body
 from qw_jax.sim.robot import load_robot
 from qw_jax.tasks import randomisation, sensing
-from qw_jax.tasks.curriculum import TwoPhases
+from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.settings import Hardware
 
 QUIET, AIBO = named_recipe("quiet"), load_robot("aibo")
@@ -36,11 +37,11 @@ def test_gains_follow_the_papers_sigmoid_law():
 
 
 def test_the_second_phase_starts_at_the_threshold_and_never_ends():
-    curriculum = TwoPhases(QUIET.rewards, QUIET.curriculum)
+    curriculum = Schedule(QUIET.rewards, QUIET.curriculum)
     progress, weights = curriculum.start(), []
     for tracking in [1.45] * 200 + [1.6] * 50 + [0.5] * 50:
         progress = curriculum.update(progress, {"tracking": tracking})
-        weights.append(curriculum.settings(progress))
+        weights.append(curriculum.settings(progress).weights)
     assert len(weights[0]) == 14
     ratios = {name: round(float(weights[-1][name] / weights[199][name]), 3) for name in weights[0]}
     assert sorted(ratios.values()) == [1] * 11 + [2, 2, 5]
@@ -84,9 +85,12 @@ def gather():
     env = make_env(replace(QUIET, task=replace(QUIET.task, episode_s=0.4)), AIBO)
 
     def rollout(robots):
-        return roll_out(env, lambda obs: jnp.zeros((len(obs), 24)), jnp.full(24, 0.1), None, robots, 24)
+        twitch = Agent(lambda obs: obs, Noisy(24).noise, lambda obs, noise: (0 * noise, 0.1 * noise))
+        return roll_out(env, twitch, None, robots, 24)
 
-    return jax.jit(lambda: start_robots(env, KEYS[0], 16))(), jax.jit(rollout, compiler_options=compiler_options())
+    return jax.jit(lambda: start_robots(env, KEYS[0], 16, None))(), jax.jit(
+        rollout, compiler_options=compiler_options()
+    )
 
 
 def test_a_nan_robot_is_masked_counted_and_reset(gather):

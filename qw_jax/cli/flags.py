@@ -61,7 +61,7 @@ class Parser(argparse.ArgumentParser):
         for name, about in described(group).items():
             if name in tables:
                 current = ", ".join(
-                    f"{k.removeprefix(name)[1:]} {v:g}" for k, v in defaults.items() if k.startswith(f"{name}.")
+                    f"{k.removeprefix(name)[1:]} {_shown(v)}" for k, v in defaults.items() if k.startswith(f"{name}.")
                 )
                 section.add_argument(
                     f"{_flag(name)}.NAME", metavar="X", dest=argparse.SUPPRESS, help=f"{about} [{current}]"
@@ -99,6 +99,8 @@ class Parser(argparse.ArgumentParser):
         given = {k.removeprefix(_SETTING): v for k, v in vars(arguments).items() if k.startswith(_SETTING)}
         for name in self._several & given.keys():
             given[name] = re.findall(r"[^\s,\[\]()]+", " ".join(given[name]))  # "1 2", "1,2" and "[1, 2]" alike
+            if name.startswith(tuple(self._open_tables)) and len(given[name]) == 1:
+                (given[name],) = given[name]
         return arguments, given
 
     def _add_unlisted(self, name: str) -> None:
@@ -106,4 +108,4 @@ class Parser(argparse.ArgumentParser):
             flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
             same_ending = [flag for flag in flags if flag.endswith(f".{_flag(name)[2:]}")]
             raise unknown("flag", _flag(name), flags, nearest=same_ending)
-        self._add_setting(self, name, argparse.SUPPRESS)
+        self._add_setting(self, name, argparse.SUPPRESS, several=name.count(".") > 2)  # a gait's settings can be lists

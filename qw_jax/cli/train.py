@@ -22,7 +22,8 @@ def _parser(argv: list[str]) -> Parser:
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="The address of process 0.")
     hosts.add_argument("--processes", type=int, metavar="N", help="How many processes there are.")
     hosts.add_argument("--process-id", type=int, metavar="I", help="This one's number, from 0.")
-    parser.add_settings(Recipe, config.flatten(config.as_data(named_recipe(shown))), config.REWARD_TABLES, ["recipe"])
+    defaults = config.flatten(config.as_data(named_recipe(shown)))
+    parser.add_settings(Recipe, defaults, (*config.REWARD_TABLES, config.GAITS), ["recipe"])
     parser.add_switch_off(config.OPTIONAL_TABLES)
     return parser
 

@@ -1,57 +1,32 @@
 """A whole controller as one ONNX file, and its weights back out of one."""
 
 import json
-from collections.abc import Callable
+import re
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import onnx
-from jax.flatten_util import ravel_pytree
 
-from qw_jax.control import clock
+from qw_jax.control import height_map
 from qw_jax.control.controller import Controller
 from qw_jax.control.onnx_graph import Arrays, to_onnx
-from qw_jax.control.signals import Sensors
+from qw_jax.control.selector import Selector
+from qw_jax.control.tensors import example_inputs, tensor_step
 from qw_jax.runtime import FORMAT_VERSION
 
 
-def example_inputs(controller: Controller) -> Arrays:
-    """The inputs that this controller uses, near rest, with no two numbers alike."""
-    inputs = controller.at_rest()._asdict() | {"command": controller.command_limits[:, 1] / 2}
-    inputs["carry"] = ravel_pytree(controller.start())[0]
-    unused = {"gyro": not controller.settings.gyro, "contact": not controller.settings.switches}
-    rng = np.random.default_rng(0)
-    return {
-        name: np.asarray(np.asarray(x) + rng.uniform(0, 0.1, len(x)), np.float32)
-        for name, x in inputs.items()
-        if not unused.get(name)
-    }
-
-
-def tensor_step(controller: Controller) -> Callable[[Any, Any], dict[str, jax.Array]]:
-    """`Controller.step` from the file's inputs to its outputs."""
-    leaves, structure = jax.tree.flatten(controller.start())
-    ends = np.cumsum([len(leaf) for leaf in leaves])
+def controller_onnx(
+    controller: Controller, weights: Arrays, about: dict[str, Any], selector: Selector | None = None
+) -> onnx.ModelProto:
+    """`about` joins the metadata that comes from the controller itself. An encoder's kernels are stored as float16."""
+    tensors, example, anatomy = tensor_step(controller, selector), example_inputs(controller), controller.anatomy
+    weights = {name: x.astype(np.float16) if "encoder/kernel" in name else x for name, x in weights.items()}
 
     def step(weights: Any, inputs: Any) -> dict[str, jax.Array]:
-        parts = [inputs["carry"][end - len(leaf) : end] for end, leaf in zip(ends, leaves, strict=True)]
-        sensors = Sensors._make(inputs.get(name) for name in Sensors._fields)
-        carry, drive = controller.step(weights, jax.tree.unflatten(structure, parts), sensors, inputs["command"])
-        outputs = drive._asdict() | {"next_carry": jnp.concatenate(jax.tree.leaves(carry))}
-        if controller.settings.gait and carry.stride is not None:
-            in_swing = clock.leg_phases(controller.settings.gait, carry.stride) < np.pi
-            outputs["swing"] = in_swing * controller.moving(inputs["command"])
-        return outputs
+        return tensors(jax.tree.map(lambda x: x.astype(np.float32), weights), inputs)
 
-    return step
-
-
-def controller_onnx(controller: Controller, weights: Arrays, about: dict[str, Any]) -> onnx.ModelProto:
-    """`about` joins the metadata that comes from the controller itself."""
-    step, example, anatomy = tensor_step(controller), example_inputs(controller), controller.anatomy
     model = to_onnx(step, weights, example)
     with jax.default_matmul_precision("highest"):
         expected = jax.jit(step)(weights, example)
@@ -64,8 +39,8 @@ def controller_onnx(controller: Controller, weights: Arrays, about: dict[str, An
         "joint_limits": anatomy.joint_limits,
         "torque_limits": anatomy.torque_limits,
         "command_limits": controller.command_limits,
-        "height_grid": [],
-        "gait_names": [],
+        "height_grid": height_map.GRID_M if "heights" in example else [],
+        "gait_names": list(controller.settings.gaits),
         "stop_kd": 4 * controller.settings.kd[1],
         "self_test": {"inputs": example, "outputs": expected},
     }
@@ -79,4 +54,5 @@ def controller_onnx(controller: Controller, weights: Arrays, about: dict[str, An
 
 def stored_weights(file: Path) -> Arrays:
     initializers = onnx.load(file, format="protobuf").graph.initializer
-    return {x.name: onnx.numpy_helper.to_array(x) for x in initializers if not x.name.startswith("constant_")}
+    named = [x for x in initializers if not re.fullmatch(r"constant_\d+", x.name)]
+    return {x.name: onnx.numpy_helper.to_array(x).astype(np.float32) for x in named}

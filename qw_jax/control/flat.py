@@ -8,9 +8,9 @@ import numpy as np
 import onnx
 
 from qw_jax.control.controller import Carry, Controller
-from qw_jax.control.export import example_inputs
 from qw_jax.control.onnx_graph import Arrays, to_onnx
 from qw_jax.control.signals import Sensors
+from qw_jax.control.tensors import example_inputs
 from qw_jax.errors import InputError
 
 TERMS = {
@@ -30,8 +30,10 @@ def flat_form(controller: Controller, weights: Arrays) -> tuple[onnx.ModelProto,
     misfits = {
         "sets its own gains": settings.sets_gains,
         "times its standstills": settings.impatience,
-        "keeps a history": settings.history,
-        "runs a clock": settings.gait,
+        "keeps a history": settings.history or settings.encoder,
+        "runs a clock": settings.gait or settings.gaits,
+        "eases into its commands": settings.acceleration_m_s2,
+        "has a dial": settings.dial,
     }
     if reasons := [reason for reason, applies in misfits.items() if applies]:
         raise InputError(
@@ -45,11 +47,7 @@ def flat_form(controller: Controller, weights: Arrays) -> tuple[onnx.ModelProto,
         terms = {name: inputs["obs"][end - sizes[name] : end] for name, end in ends.items()}
         terms["joint_pos"] += jnp.asarray(anatomy.default_pose)
         sensors = Sensors._make(terms.get(name) for name in Sensors._fields)
-        return {
-            "actions": controller.step(weights, Carry(terms["carry"], None, None, None), sensors, terms["command"])[
-                0
-            ].action
-        }
+        return {"actions": controller.step(weights, Carry(terms["carry"]), sensors, terms["command"])[0].action}
 
     model = to_onnx(step, weights, {"obs": np.zeros(sum(sizes.values()), np.float32)})
     onnx.checker.check_model(model, full_check=True)

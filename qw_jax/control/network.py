@@ -1,8 +1,9 @@
 """A multilayer perceptron, and the weights that make it respect left-right symmetry."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,15 @@ import numpy as np
 from qw_jax.control.mirror import Mirror, swaps
 
 Weights = dict[str, jax.Array]
+
+
+def prefixed(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Several networks' weights under names such as `trot/encoder/kernel_0`."""
+    return {f"{part}/{name}": value for part, weights in parts.items() for name, value in weights.items()}
+
+
+def within(weights: Mapping[str, Any], part: str) -> dict[str, Any]:
+    return {name.removeprefix(f"{part}/"): x for name, x in weights.items() if name.startswith(f"{part}/")}
 
 
 @jax.custom_jvp

@@ -4,7 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qw_jax.settings import Count, NonNegativeSpan, Positive, PositiveSpan, Share, Whole, settings
+from qw_jax.settings import Count, NonNegative, NonNegativeSpan, Positive, PositiveSpan, Share, Whole, settings
+
+SwingShare = Annotated[float, Field(gt=0, lt=1)]
+Widths = Annotated[tuple[Count, ...], Field(min_length=1)]
 
 
 @settings
@@ -13,15 +16,67 @@ class Gait:
     """Strides a second."""
     offsets: tuple[Share, Share, Share, Share] = (0.0, 0.5, 0.5, 0.0)
     """Each leg's lead in strides: front right, front left, rear right, rear left."""
-    swing_share: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    swing_share: SwingShare = 0.5
     """The share of a stride that a foot spends in the air."""
+
+
+@settings
+class GaitRange:
+    """A gait over a range of frequencies. Legs are front right, front left, rear right, rear left."""
+
+    offsets: tuple[Share, Share, Share, Share]
+    """Each leg's lead, in strides."""
+    swing_share: SwingShare | tuple[SwingShare, SwingShare, SwingShare, SwingShare] = 0.5
+    """The share of its period that a foot spends in the air: one number, or one for each leg."""
+    periods: tuple[Positive, Positive, Positive, Positive] = (1.0, 1.0, 1.0, 1.0)
+    """Each leg's period, in strides."""
+    frequency_hz: PositiveSpan = (1.2, 2.4)
+    """Strides a second."""
+    stride_m: Positive = 0.8
+    """The longest stride. Commands stop at this times the frequency."""
+    top_m_s: Positive = 2.0
+    """They also stop here."""
+    roughness: Share = 1.0
+    """How far up the terrain curriculum this gait goes."""
+
+
+@settings
+class EncoderSettings:
+    history: Count = 25
+    """Steps of readings and actions that the encoder sees."""
+    hidden: Widths = (512, 128)
+    """Widths of its hidden layers."""
+    latent: Count = 16
+    """Size of its latent."""
+
+
+@settings
+class SelectorSettings:
+    learned: bool = True
+    """A network picks the gait; otherwise speed thresholds do, set where the measured costs cross."""
+    rate_hz: Positive = 5.0
+    """How often it picks."""
+    hidden: Widths = (256, 256, 64)
+    """Widths of its hidden layers."""
+    frequencies: Annotated[Count, Field(ge=2, le=20)] = 5
+    """Evenly spaced frequencies of each gait that it picks from, 2 to 20."""
+    speeds: Annotated[Count, Field(le=100)] = 24
+    """Evenly spaced speeds at which each choice is measured first, 100 at most."""
+    blend_s: NonNegative = 0.0
+    """Time over which one gait's policy fades into the next; 0 switches at once."""
+
+
+@settings
+class DialSettings:
+    automatic_deg: NonNegativeSpan = (2.5, 7.0)
+    """In automatic mode, the dial falls from 1 to 0 between these slopes."""
 
 
 @settings
 class ControllerSettings:
     rate_hz: Annotated[Count, Field(le=1000)] = 100
     """How often the policy runs, 1000 at most."""
-    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (128, 128, 128)
+    hidden: Widths = (128, 128, 128)
     """Widths of the hidden layers, of actor and critic alike."""
     action_scale_rad: Positive = 0.25
     """A joint's target is its default angle plus this times the action."""
@@ -41,6 +96,22 @@ class ControllerSettings:
     """A clock that tells the policy when to swing each leg."""
     joint_speed_rad_s: Positive = 7.0
     """A brisk joint speed, which the network sees as 1."""
+    gaits: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], GaitRange] = Field(default_factory=dict)
+    """Gaits by name, each with a policy of its own. More than one needs a selector."""
+    encoder: EncoderSettings | None = None
+    """Estimates the velocity from a history of readings."""
+    selector: SelectorSettings | None = None
+    """Picks among `gaits`."""
+    dial: DialSettings | None = None
+    """The policy takes a quietness from 0 to 1."""
+    acceleration_m_s2: NonNegative = 0.0
+    """The controller eases into a new command at this rate; 0 takes it at once."""
+    expert_speeds_m_s: tuple[Positive, ...] = ()
+    """Train an expert at each of these rising speeds and distil them. The policy sees which are nearest."""
+
+    @property
+    def steps_per_choice(self) -> int:
+        return max(1, round(self.rate_hz / self.selector.rate_hz)) if self.selector else 1
 
     @property
     def sets_gains(self) -> bool:

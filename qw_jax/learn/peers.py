@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 import jax
+from jax.experimental import multihost_utils
 
 PATIENCE_S = 40  # JAX's own heartbeat would abort the process after 100 s, with a stack trace
 
@@ -37,3 +38,9 @@ def needing_peers(usual_s: float | None, checkpoint: int) -> Iterator[None]:
         leave()
     finally:
         timer.cancel()
+
+
+def wait_for_all_hosts() -> None:
+    """So that none reads a file before the first has written it."""
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices("qw-jax")

@@ -10,10 +10,12 @@ import optax
 from jax.sharding import Mesh, PartitionSpec
 
 from qw_jax.control.network import Perceptron, Weights
-from qw_jax.imports import distribution, losses, networks, optimizer, ppo_networks, types
+from qw_jax.imports import losses, networks, optimizer, ppo_networks, types
 from qw_jax.learn.devices import ROBOT_AXIS
+from qw_jax.learn.estimation import EncoderState, Estimation
+from qw_jax.learn.exploration import Choice, Noisy
 from qw_jax.learn.optimiser import whitened_muon, whiteners
-from qw_jax.learn.rollout import Experience, Robots, Task, roll_out, start_robots
+from qw_jax.learn.rollout import Agent, Experience, Observation, Robots, Task, roll_out, start_robots
 from qw_jax.learn.settings import PPOSettings
 
 WHITENING_SAMPLES = 2048
@@ -23,7 +25,7 @@ CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new cri
 
 class Params(NamedTuple):
     actor: Weights
-    log_std: jax.Array
+    log_std: Any  # None for an actor that chooses
     critic: Weights
 
 
@@ -36,6 +38,7 @@ class TrainState(NamedTuple):
     optimiser: Any
     curriculum: Any
     robots: Robots
+    encoder: EncoderState | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,8 @@ class PPO:
     settings: PPOSettings
     iterations: int
     mesh: Mesh
+    exploration: Noisy | Choice
+    estimation: Estimation | None = None
 
     @cached_property
     def _optimisers(self) -> tuple[Any, Any, Any]:
@@ -60,21 +65,23 @@ class PPO:
         return adaptive, optax.adam(settings.std_learning_rate), descent(settings.critic_learning_rate)
 
     def start(self, seed: jax.Array, trained: tuple[Weights, jax.Array] | None = None) -> TrainState:
-        """`trained` is an actor and its log standard deviation, to start from."""
-        keys = jax.random.split(jax.random.PRNGKey(seed), 3)
-        log_std = jnp.log(self.settings.initial_std * jnp.ones(len(self.actor.outputs.sign)))
+        """`trained` is a policy's weights and its log standard deviation, to start from."""
+        keys = jax.random.split(jax.random.PRNGKey(seed), 4)
+        log_std = self.exploration.start(self.settings.initial_std)
         params = Params(self.actor.init(keys[0], output_gain=0.01), log_std, self.critic.init(keys[1], output_gain=0.1))
         if self.settings.symmetry:  # averaging with the mirror image halves the variance
             params = jax.tree.map(lambda x: x * 2**0.5, self._symmetric(params))._replace(log_std=log_std)
         if trained:
-            params = params._replace(actor=trained[0], log_std=trained[1])
+            params = params._replace(actor={name: trained[0][name] for name in params.actor}, log_std=trained[1])
+        progress = self.task.curriculum.start()
         return TrainState(
             iteration=jnp.zeros((), int),
             actor_learns_from=jnp.array(CRITIC_WARMUP_ITERATIONS if trained else 0, jnp.int32),
             params=params,
             optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, params, strict=True)),
-            curriculum=self.task.curriculum.start(),
-            robots=start_robots(self.task, keys[2], self.settings.robots),
+            curriculum=progress,
+            robots=start_robots(self.task, keys[2], self.settings.robots, self.task.curriculum.settings(progress)),
+            encoder=self.estimation and self.estimation.start(keys[3], trained[0] if trained else None),
         )
 
     def iterate(self, state: TrainState) -> tuple[TrainState, dict[str, jax.Array]]:
@@ -83,40 +90,49 @@ class PPO:
             self._gather, mesh=self.mesh, in_specs=(shared, shared, split), out_specs=split, check_vma=False
         )
         curriculum = self.task.curriculum
-        robots, experience, sums = gather(state.params, curriculum.settings(state.curriculum), state.robots)
+        lesson, encoder = curriculum.settings(state.curriculum), state.encoder
+        robots, experience, sums = gather((state.params, encoder and encoder.weights), lesson, state.robots)
         totals = {name: values.sum() for name, values in sums.items()}
         valid_steps, nan_resets = jnp.maximum(totals.pop("valid_steps"), 1), totals.pop("nan_resets")
         stats = {name: total / valid_steps for name, total in totals.items()}
 
-        params, optimiser, learning = self._learn(state, experience)
+        left, anneal_share = 1 - state.iteration / self.iterations, self.settings.anneal_share
+        annealing = jnp.clip(left / anneal_share, 0, 1) if anneal_share else 1.0
+        params, optimiser, learning = self._learn(state, experience, annealing)
+        if self.estimation and encoder:
+            window = jax.vmap(self.task.observe)(state.robots.episode)["window"]
+            encoder, estimating = self.estimation.learn(encoder, experience, window, state.iteration, annealing)
+            learning |= estimating
         progress = curriculum.update(state.curriculum, stats)
         stats |= learning | curriculum.describe(state.curriculum) | {"nan_resets": nan_resets}
-        state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, robots)
+        state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, robots, encoder)
         return state, stats
 
-    def _gather(self, params: Params, lesson: Any, robots: Robots) -> tuple[Robots, Experience, dict[str, jax.Array]]:
-        actor = partial(self._call, self.actor, params.actor)
-        return roll_out(self.task, actor, jnp.exp(params.log_std), lesson, robots, self.settings.horizon)
+    def _gather(self, learned: tuple[Params, Any], lesson: Any, robots: Robots) -> tuple[Robots, Experience, Any]:
+        params, encoder = learned
+
+        def act(obs: Observation, noise: jax.Array) -> tuple[jax.Array, jax.Array]:
+            output = self._call(self.actor, params.actor, obs["actor"])
+            return output, self.exploration.sample(self.exploration.parameters(output, params.log_std, obs), noise)
+
+        perceive = partial(self.estimation.perceive, encoder) if self.estimation else lambda obs: obs
+        return roll_out(self.task, Agent(perceive, self.exploration.noise, act), lesson, robots, self.settings.horizon)
 
     def _call(self, network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
         return network.call_symmetric(weights, x) if self.settings.symmetry else network(weights, x)
 
     def _symmetric(self, params: Params) -> Params:
-        log_std = (params.log_std + params.log_std[self.actor.outputs.source]) / 2
+        log_std = jax.tree.map(lambda x: (x + x[self.actor.outputs.source]) / 2, params.log_std)
         return Params(self.actor.symmetric(params.actor), log_std, self.critic.symmetric(params.critic))
 
-    def _learn(self, state: TrainState, experience: Experience) -> tuple[Params, Any, dict[str, jax.Array]]:
+    def _learn(self, state: TrainState, experience: Experience, annealing: Any) -> tuple[Params, Any, dict[str, Any]]:
         settings = self.settings
-        left = 1 - state.iteration / self.iterations
-        annealing = jnp.clip(left / settings.anneal_share, 0, 1) if settings.anneal_share else 1.0
         actor_learns = state.iteration >= state.actor_learns_from
         # Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices.
         minibatches = jax.tree.map(
             lambda x: x.reshape(-1, settings.minibatches, *x.shape[1:]).swapaxes(0, 1), experience
         )
-        gradient = jax.grad(
-            partial(self._loss, jnp.exp(state.params.log_std), settings.entropy * annealing), has_aux=True
-        )
+        gradient = jax.grad(partial(self._loss, state.params.log_std, annealing), has_aux=True)
 
         every = max(1, settings.steps_per_iteration // WHITENING_SAMPLES)
         actor_x, critic_x = (experience.obs[part][:, ::every] for part in ("actor", "critic"))
@@ -147,48 +163,52 @@ class PPO:
             optimiser.actor, jnp.where(actor_learns, kl, wanted_kl), wanted_kl
         )
         stats = {"kl": kl, "learning_rate": rate, "value_loss": metrics["v_loss"].mean()}
-        stats |= {"action_std": jnp.exp(params.log_std[:12]).mean(), "weight_norm": optax.tree.norm(params)}
-        return params, optimiser, stats
+        stats |= {} if params.log_std is None else {"action_std": jnp.exp(params.log_std[:12]).mean()}
+        return params, optimiser, stats | {"weight_norm": optax.tree.norm(params)}
 
-    def _loss(self, old_std: jax.Array, entropy: Any, params: Params, batch: Experience) -> tuple[jax.Array, Any]:
+    def _loss(self, old_log_std: Any, annealing: Any, params: Params, batch: Experience) -> tuple[jax.Array, Any]:
         def apply(network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
             """Brax puts time first; robots first is how the data lie in memory and across devices."""
             by_robot = jnp.moveaxis(x, -2, 0)
             out = self._call(network, weights, by_robot.reshape(-1, x.shape[-1]))
             return jnp.moveaxis(out.reshape(*by_robot.shape[:-1], -1), 0, -2)
 
-        def policy(_: None, weights: tuple[Weights, jax.Array], obs: dict) -> tuple[jax.Array, jax.Array]:
-            return apply(self.actor, weights[0], obs["actor"]), jnp.exp(weights[1])
+        def policy(_: None, weights: tuple[Weights, jax.Array], obs: dict) -> Any:
+            return self.exploration.parameters(apply(self.actor, weights[0], obs["actor"]), weights[1], obs)
 
         def value(_: None, weights: Weights, obs: dict) -> jax.Array:
             return apply(self.critic, weights, obs["critic"])[..., 0]
 
-        normal = distribution.NormalDistribution(len(old_std))
+        odds: Any = self.exploration.distribution
         parts = ppo_networks.PPONetworks(
             networks.FeedForwardNetwork(self.actor.init, policy),
             networks.FeedForwardNetwork(self.critic.init, value),
-            normal,
+            odds,
         )
-        behaviour = batch.mean, old_std.reshape(1, 1, -1)
+        behaviour = self.exploration.parameters(batch.output, old_log_std, batch.obs)
         extras = {
             "state_extras": {"truncation": batch.void.astype(float)},
             "policy_extras": {
                 "raw_action": batch.action,
-                "log_prob": normal.log_prob(behaviour, batch.action),
+                "log_prob": odds.log_prob(behaviour, batch.action),
                 "distribution_params": behaviour,
             },
         }
         data = types.Transition(batch.obs, batch.action, batch.reward, 1.0 - batch.fell, batch.last_obs, extras)
-        return losses.compute_ppo_loss(
+        loss, metrics = losses.compute_ppo_loss(
             losses.PPONetworkParams((params.actor, params.log_std), params.critic),
             normalizer_params=None,
             data=data,
             rng=jax.random.PRNGKey(0),  # unused: a normal distribution's entropy needs no sample
             ppo_network=parts,
-            entropy_cost=entropy,
+            entropy_cost=self.settings.entropy * annealing,
             discounting=self.settings.discount,
             reward_scaling=self.settings.reward_scale,
             gae_lambda=self.settings.gae_lambda,
             clipping_epsilon=self.settings.clip,
             vf_coefficient=2.0,
         )
+        if "teacher" in batch.obs:
+            miss = self._call(self.actor, params.actor, batch.obs["actor"]) - batch.obs["teacher"]
+            loss += self.settings.imitation * annealing * jnp.mean(~batch.void[..., None] * miss**2)
+        return loss, metrics

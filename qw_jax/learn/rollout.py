@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from qw_jax.imports import State
 
 OBSERVATION_LIMIT = 100.0  # far beyond a standing robot's readings; a fallen one's are cut off here
+Observation = dict[str, jax.Array]
 
 
 class Curriculum(Protocol):
@@ -21,13 +22,13 @@ class Curriculum(Protocol):
 class Task(Protocol):
     """A Brax `Env` whose step takes the curriculum's settings, and whose observation has an actor and a critic part."""
 
-    episode_steps: int
-
+    @property
+    def episode_steps(self) -> int: ...
     @property
     def curriculum(self) -> Curriculum: ...
-    def start(self, key: jax.Array) -> Any: ...
+    def start(self, key: jax.Array, lesson: Any, /) -> Any: ...
     def observe(self, episode: Any) -> dict[str, jax.Array]: ...
-    def surprise(self, episode: Any, key: jax.Array, steps: int) -> Any: ...
+    def surprise(self, episode: Any, key: jax.Array, steps: int, lesson: Any, /) -> Any: ...
     def step(self, state: State, action: jax.Array, lesson: Any, /) -> State: ...
 
 
@@ -43,7 +44,7 @@ class Experience(NamedTuple):
     """Robots along the first axis, then time."""
 
     obs: dict[str, jax.Array]
-    mean: jax.Array
+    output: jax.Array  # the actor's
     action: jax.Array
     reward: jax.Array
     fell: jax.Array
@@ -51,15 +52,23 @@ class Experience(NamedTuple):
     last_obs: dict[str, jax.Array]  # after the last step; its time axis has one entry
 
 
-def start_robots(task: Task, key: jax.Array, count: int) -> Robots:
+def start_robots(task: Task, key: jax.Array, count: int, lesson: Any) -> Robots:
     keys = jax.random.split(key, (3, count))
     # First episodes of random length spread the resets over the iterations.
     steps_left = jax.random.randint(keys[1, 0], (count,), 1, task.episode_steps + 1)
-    return Robots(keys[2], steps_left, jax.vmap(task.start)(keys[0]))
+    return Robots(keys[2], steps_left, jax.vmap(task.start, (0, None))(keys[0], lesson))
+
+
+class Agent(NamedTuple):
+    """The policy as a rollout uses it, on all robots at once."""
+
+    perceive: Callable[[Observation], Observation]  # what it gives is stored
+    noise: Callable[[jax.Array, int], jax.Array]  # for one robot's steps, from its key
+    act: Callable[[Observation, jax.Array], tuple[jax.Array, jax.Array]]  # the actor's output, and the action
 
 
 def roll_out(
-    task: Task, actor: Callable[[jax.Array], jax.Array], std: jax.Array, lesson: Any, robots: Robots, horizon: int
+    task: Task, agent: Agent, lesson: Any, robots: Robots, horizon: int
 ) -> tuple[Robots, Experience, dict[str, jax.Array]]:
     """Step every robot `horizon` times. The third result has each robot's metrics, summed over its valid steps.
 
@@ -70,30 +79,32 @@ def roll_out(
     next_key, reset_key, surprise_key, noise_key = jax.vmap(lambda key: jax.random.split(key, 4), out_axes=1)(
         robots.key
     )
-    noise = jax.vmap(lambda key: jax.random.normal(key, (horizon, len(std))), out_axes=1)(noise_key)
+    noise = jax.vmap(lambda key: agent.noise(key, horizon), out_axes=1)(noise_key)
     zero = jnp.zeros(len(robots.key))
 
     def step(carry: tuple, noise: jax.Array) -> tuple[tuple, tuple]:
         episode, obs, over = carry
-        mean = actor(obs["actor"])
-        action = mean + std * noise
+        output, action = agent.act(obs, noise)
         state = jax.vmap(task.step, (0, 0, None))(State(episode, obs, zero, zero), action, lesson)
         void = over | state.info["broken"]
         reward, metrics = jax.tree.map(lambda x: jnp.where(void, 0, x), (state.reward, state.metrics))
         metrics |= {"valid_steps": ~void, "nan_resets": void & ~over}
-        safe = jax.tree.map(lambda x: jnp.where(jnp.abs(x) < OBSERVATION_LIMIT, x, 0), state.obs)
+        safe = {name: jnp.nan_to_num(x).clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT) for name, x in state.obs.items()}
         fell = state.done > 0
-        return (state.pipeline_state, safe, over | fell), ((obs, mean, action, reward, fell, void), metrics)
+        return (state.pipeline_state, agent.perceive(safe), over | fell), (
+            (obs, output, action, reward, fell, void),
+            metrics,
+        )
 
-    first = robots.episode, jax.vmap(task.observe)(robots.episode), zero > 0
+    first = robots.episode, agent.perceive(jax.vmap(task.observe)(robots.episode)), zero > 0
     (episode, obs, over), (steps, metrics) = jax.lax.scan(step, first, noise)
     by_robot = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
     experience = Experience._make([*by_robot, jax.tree.map(lambda x: x[:, None], obs)])
 
-    going = Robots(
-        next_key, robots.steps_left - horizon, jax.vmap(task.surprise, (0, 0, None))(episode, surprise_key, horizon)
-    )
-    fresh = Robots(next_key, jnp.full_like(robots.steps_left, task.episode_steps), jax.vmap(task.start)(reset_key))
+    surprised = jax.vmap(task.surprise, (0, 0, None, None))(episode, surprise_key, horizon, lesson)
+    going = Robots(next_key, robots.steps_left - horizon, surprised)
+    started = jax.vmap(task.start, (0, None))(reset_key, lesson)
+    fresh = Robots(next_key, jnp.full_like(robots.steps_left, task.episode_steps), started)
     ended = over | (going.steps_left <= 0)
     robots = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new, old), fresh, going)
     return robots, experience, {name: values.sum(axis=0, dtype=float) for name, values in metrics.items()}

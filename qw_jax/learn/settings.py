@@ -42,6 +42,12 @@ class PPOSettings:
     """Over this last share of training, `entropy` falls to zero and `kl` to a quarter."""
     symmetry: bool = True
     """Keep actor and critic left-right symmetric, so that each step also teaches its mirror image."""
+    encoder_learning_rate: Positive = 1e-3
+    """The history encoder's."""
+    encoder_updates: Count = 6
+    """Its updates in an iteration, each on one window from every robot."""
+    imitation: NonNegative = 1.0
+    """Weight of a student's squared distance from its experts' actions. It falls to zero as `entropy` does."""
 
     @property
     def steps_per_iteration(self) -> int:

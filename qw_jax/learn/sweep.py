@@ -68,6 +68,10 @@ def check_fits(ppo: PPO, engine: str, seeds: int) -> None:
     """Refuse, before compiling, a run whose experience and activations would not fit in memory."""
     settings, networks = ppo.settings, (ppo.actor, ppo.critic)
     stored = sum(len(network.inputs.sign) for network in networks) + 3 * len(ppo.actor.outputs.sign)
+    if ppo.estimation:  # its frames, and a few copies of each robot's window
+        stored += ppo.estimation.encoder.frame_size * (
+            1 + 3 * ppo.estimation.encoder.settings.history // settings.horizon
+        )
     activations = sum(sum(network.hidden) for network in networks) / settings.minibatches
     per_robot = (ENGINE_BYTES[engine] + 4 * settings.horizon * 3 * (stored + activations)) * seeds
     free = devices.free_bytes(ppo.mesh)

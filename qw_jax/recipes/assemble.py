@@ -1,35 +1,51 @@
 """From a recipe to the objects that carry it out."""
 
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from qw_jax.control import mirror
-from qw_jax.control.controller import Controller
-from qw_jax.control.network import Perceptron
-from qw_jax.errors import InputError, unknown
+from qw_jax.control.controller import Carry, Controller
+from qw_jax.control.network import Perceptron, Weights, within
+from qw_jax.control.selector import Selector, Survey
 from qw_jax.learn import devices
+from qw_jax.learn.estimation import Estimation
+from qw_jax.learn.exploration import Choice, Noisy
 from qw_jax.learn.ppo import PPO
+from qw_jax.recipes import stages
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.engines import choose_engine
 from qw_jax.sim.robot import Robot
-from qw_jax.tasks.curriculum import TwoPhases
+from qw_jax.sim.stance import feet_slopes
+from qw_jax.tasks.choosing import Choosing
+from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.env import Locomotion
-from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
+from qw_jax.tasks.settings import Curriculum
+
+
+class Frozen(NamedTuple):
+    """What the earlier stages hand to the last."""
+
+    policies: Weights  # under each stage's name
+    survey: Survey | None = None
 
 
 def make_controller(recipe: Recipe, robot: Robot) -> Controller:
-    return Controller(recipe.controller, robot.anatomy, np.array(recipe.commands.limits, float))
+    slopes = feet_slopes(robot) if recipe.controller.dial else None
+    return Controller(recipe.controller, robot.anatomy, np.array(recipe.commands.limits, float), slopes)
 
 
 def make_env(recipe: Recipe, robot: Robot) -> Locomotion:
-    curriculum = TwoPhases(recipe.rewards, recipe.curriculum)
-    for name in curriculum.final_weights:
-        if name not in REWARDS:
-            raise unknown("reward", name, REWARDS)
-        if name in NEED_CLOCK and not recipe.controller.gait:
-            raise InputError(f"The reward '{name}' follows a gait clock; set controller.gait.frequency_hz.")
-    trunk_kg = robot.model.body_mass[robot.trunk]
-    if recipe.randomisation.payload_kg[0] <= -trunk_kg:
-        raise InputError(f"randomisation.payload_kg takes away all of the {trunk_kg:g} kg trunk; raise its low end.")
+    gaits = recipe.controller.gaits.values()
+    if recipe.controller.selector:
+        curriculum = Schedule(recipe.choices.rewards, Curriculum(), recipe.courses)
+    else:
+        roughness = min((gait.roughness for gait in gaits), default=1.0)
+        curriculum = Schedule(recipe.rewards, recipe.curriculum, recipe.courses, roughness)
     return Locomotion(
         robot,
         make_controller(recipe, robot),
@@ -39,16 +55,33 @@ def make_env(recipe: Recipe, robot: Robot) -> Locomotion:
         recipe.hardware,
         curriculum,
         choose_engine(recipe.engine),
+        recipe.sturdy,
     )
 
 
-def make_learner(recipe: Recipe, robot: Robot) -> PPO:
+def make_choosing(recipe: Recipe, robot: Robot, frozen: Frozen) -> Choosing:
+    legs = make_env(recipe, robot)
+    return Choosing(legs, Selector(legs.controller, frozen.survey), frozen.policies, recipe.choices)
+
+
+def _experts_action(controller: Controller, experts: list[Weights], carry: Carry, seen: jax.Array) -> jax.Array:
+    actions = jnp.stack([controller.network(weights, seen, carry) for weights in experts])
+    return controller.expert_shares(controller.aim(carry, jnp.zeros(3))) @ actions
+
+
+def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> PPO:
+    """That of the recipe's last stage."""
+    iterations, mesh = stages.last_iterations(recipe), devices.make_mesh(recipe.ppo)
+    if recipe.controller.selector:
+        task = make_choosing(recipe, robot, frozen or Frozen({}))
+        critic = Perceptron(task.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
+        settings, choice = stages.selector_ppo(recipe), Choice(task.action_size)
+        return PPO(task, task.selector.network, critic, settings, iterations, mesh, choice)
     env = make_env(recipe, robot)
-    if recipe.ppo.symmetry and not robot.is_symmetric:
-        raise InputError(f"The left and right legs of {recipe.robot} differ; train it with --ppo.symmetry false.")
-    if recipe.ppo.symmetry and any(width % 2 for width in recipe.controller.hidden):
-        raise InputError(
-            "Symmetric networks pair their units; make controller.hidden even, or use --ppo.symmetry false."
-        )
+    controller = env.controller
+    if frozen and frozen.policies:
+        experts = [within(frozen.policies, name) for name in stages.earlier_stages(recipe)]
+        env = replace(env, teacher=partial(_experts_action, controller, experts))
     critic = Perceptron(env.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
-    return PPO(env, env.controller.actor, critic, recipe.ppo, recipe.iterations, devices.make_mesh(recipe.ppo))
+    estimation = Estimation(controller.encoder, recipe.ppo) if controller.encoder else None
+    return PPO(env, controller.actor, critic, recipe.ppo, iterations, mesh, Noisy(env.action_size), estimation)

@@ -1,11 +1,11 @@
 """The recipes, by name."""
 
 from qw_jax.errors import unknown
-from qw_jax.recipes import quiet, velocity
+from qw_jax.recipes import dial, multigait, quiet, velocity
 from qw_jax.recipes.recipe import Recipe
 
 DEFAULT = "quiet"
-RECIPES: dict[str, tuple[Recipe, str]] = quiet.RECIPES | velocity.RECIPES
+RECIPES: dict[str, tuple[Recipe, str]] = quiet.RECIPES | velocity.RECIPES | multigait.RECIPES | dial.RECIPES
 
 
 def named_recipe(name: str) -> Recipe:

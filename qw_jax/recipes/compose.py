@@ -7,6 +7,7 @@ from typing import Any
 
 from qw_jax.errors import InputError
 from qw_jax.recipes import config, scaling
+from qw_jax.recipes.accelerator import for_accelerator
 from qw_jax.recipes.catalogue import DEFAULT, named_recipe
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.robot import load_robot
@@ -30,7 +31,7 @@ def compose(given: str | Recipe | None, config_file: Path | None, changes: Mappi
         recipe = given
     else:
         recipe = named_recipe(name or str(from_file.get("recipe", DEFAULT)))
-        recipe = recipe if on_cpu else scaling.for_accelerator(recipe)
+        recipe = recipe if on_cpu else for_accelerator(recipe)
     changes = from_file | config.flatten(changes)
     if (robot := str(changes.pop("robot", recipe.robot))) != recipe.robot:
         recipe = replace(scaling.for_robot(recipe, load_robot(recipe.robot), load_robot(robot)), robot=robot)

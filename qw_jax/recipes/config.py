@@ -8,13 +8,24 @@ from typing import Any
 
 import tomli_w
 
+from qw_jax.control.settings import GaitRange
 from qw_jax.errors import InputError, unknown
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.settings import described, validated
 
-FORMAT_VERSION = 1
-REWARD_TABLES = ("rewards", "curriculum.rewards")
-OPTIONAL_TABLES = ("controller.gait",)  # `false` turns them off, since TOML has no null
+FORMAT_VERSION = 2
+# A config of format 1 lacks these. Their defaults must keep leaving its recipe as it was.
+ADDED_IN_2 = (
+    *("protocol", "courses", "sturdy", "choices", "springs", "commands.only_m_s", "hardware.gain_factor"),
+    *("controller.gaits", "controller.encoder", "controller.selector", "controller.dial"),
+    *("controller.acceleration_m_s2", "controller.expert_speeds_m_s", "task.blind_share", "task.tolerances"),
+    *("ppo.encoder_learning_rate", "ppo.encoder_updates", "ppo.imitation"),
+)
+REWARD_TABLES = ("rewards", "curriculum.rewards", "choices.rewards", "sturdy.rewards")
+GAITS = "controller.gaits"
+# `false` turns these off, and removes a gait, since TOML has no null.
+OPTIONAL_TABLES = ("controller.gait", "controller.encoder", "controller.selector", "controller.dial", "courses")
+OFF = (False, "false")
 SETTINGS = described(Recipe)
 Flat = dict[str, Any]
 
@@ -38,7 +49,9 @@ def _nest(flat: Flat) -> dict[str, Any]:
                 table[parent] = {}
             table = table[parent]
         if value != {} or last not in table:
-            table[last] = None if name in OPTIONAL_TABLES and value in (False, "false") else value
+            table[last] = None if name in OPTIONAL_TABLES and value in OFF else value
+        if ".".join(parents) == GAITS and value in OFF:
+            del table[last]
     return nested
 
 
@@ -65,14 +78,15 @@ def read_toml(file: Path) -> Flat:
 def from_data(data: Mapping[str, Any]) -> Recipe:
     """A stored recipe. It is complete, so it means the same whatever becomes of the named recipes."""
     flat = flatten(data)
-    if (version := flat.pop("format_version", None)) != FORMAT_VERSION:
+    if (version := flat.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"The config has format_version {version!r}, and this qw-jax reads {FORMAT_VERSION}; upgrade it."
+            f"The config has format_version {version!r}, and this qw-jax reads 1 to {FORMAT_VERSION}; upgrade it."
         )
     _check_names(flat)
     for name in SETTINGS:
         turned_off = any(name.startswith(f"{table}.") and table in flat for table in OPTIONAL_TABLES)
-        if not turned_off and not any(given == name or given.startswith(f"{name}.") for given in flat):
+        too_new = version == 1 and name.startswith(ADDED_IN_2)
+        if not turned_off and not too_new and not any(given == name or given.startswith(f"{name}.") for given in flat):
             raise InputError(f"The config lacks '{name}'; add it, or remove format_version to give only changes.")
     return _validated(flat)
 
@@ -85,8 +99,11 @@ def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
 
 
 def _check_names(flat: Flat) -> None:
-    known = [*SETTINGS, *OPTIONAL_TABLES]
     for name, value in flat.items():
+        known = [*SETTINGS, *OPTIONAL_TABLES]
+        if name.startswith(f"{GAITS}."):
+            gait = ".".join(name.split(".")[:3])
+            known = [gait, *(f"{gait}.{setting}" for setting in described(GaitRange))]
         empty_table = value == {} and any(setting.startswith(f"{name}.") for setting in known)
         if name not in known and name.rpartition(".")[0] not in REWARD_TABLES and not empty_table:
             same_ending = [setting for setting in known if setting.endswith(f".{name}")]

@@ -4,8 +4,16 @@ from typing import Literal
 
 from qw_jax.control.settings import ControllerSettings
 from qw_jax.learn.settings import PPOSettings
-from qw_jax.settings import Count, Seed, settings
-from qw_jax.tasks.settings import Commands, Curriculum, Hardware, Randomisation, TaskSettings
+from qw_jax.settings import Count, NonNegative, Seed, Share, settings
+from qw_jax.tasks.settings import Choices, Commands, Courses, Curriculum, Hardware, Randomisation, Sturdy, TaskSettings
+
+
+@settings
+class Springs:
+    stiffness_nm_rad: tuple[NonNegative, NonNegative, NonNegative] = (0.0, 0.0, 0.0)
+    """Of a spring beside each leg's three motors, from trunk to foot."""
+    preload_share: Share = 0.5
+    """The share of a standing joint's load that its spring takes."""
 
 
 @settings
@@ -15,13 +23,15 @@ class Recipe:
     robot: str
     """A shipped robot, or an MJCF file."""
     steps: Count
-    """Steps of the policy to train for, over all robots."""
+    """Steps of the policy to train for, over all robots, in each stage."""
     engine: Literal["auto", "mjx", "fused"] = "auto"
     """The physics engine; auto is MJX on a GPU or TPU, and fused on a CPU."""
     seed: Seed = 0
     """Seeds the networks and the environments."""
     checkpoint_every: Count = 100
     """Iterations between checkpoints."""
+    protocol: Literal["quiet", "gaits"] = "quiet"
+    """Which paper's measurements judge the policy."""
     controller: ControllerSettings = ControllerSettings()
     task: TaskSettings = TaskSettings()
     commands: Commands = Commands()
@@ -30,8 +40,8 @@ class Recipe:
     rewards: dict[str, float]
     """Weight of each reward term, per second."""
     curriculum: Curriculum = Curriculum()
+    courses: Courses | None = None
+    sturdy: Sturdy = Sturdy()
+    choices: Choices = Choices()
+    springs: Springs = Springs()
     ppo: PPOSettings = PPOSettings()
-
-    @property
-    def iterations(self) -> int:
-        return -(-self.steps // self.ppo.steps_per_iteration)

@@ -45,6 +45,13 @@ class RunFolder:
     def report_file(self) -> Path:
         return self.path / "report.html"
 
+    @property
+    def survey_file(self) -> Path:
+        return self.path / "survey.json"
+
+    def stage(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / "stages" / name)
+
     def recipe(self) -> Recipe:
         return config.from_data(config.read_toml(self.config_file))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 
 from qw_jax.control.signals import Drive
+from qw_jax.sim.course import Course
 from qw_jax.sim.terrain import Terrain
 
 
@@ -20,7 +21,7 @@ class Body(NamedTuple):
 class World(NamedTuple):
     """All that differs from one robot to the next."""
 
-    terrain: Terrain
+    terrain: Terrain | Course
     friction: jax.Array
     payload_kg: jax.Array  # at the trunk's centre of mass
     strength: jax.Array  # multiplies every motor's torque

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from qw_jax.sim import course
+from qw_jax.sim.course import Course, Surface, tile_height
+
 EDGE_SHARE = 0.2  # of a tile's width, over which it rises or falls to its neighbour
 
 
@@ -23,18 +26,13 @@ class Nearest(NamedTuple):
     normal: tuple[jax.Array, jax.Array, jax.Array]
 
 
-def _tile_height(i: jax.Array, j: jax.Array) -> jax.Array:
-    """A hash of the tile's indices, from 0 to 1."""
-    column, row = (k.astype(jnp.int32).astype(jnp.uint32) for k in (i, j))
-    mixed = column * jnp.uint32(374761393) + row * jnp.uint32(668265263)
-    return (((mixed ^ (mixed >> 13)) * jnp.uint32(1274126177)) >> 16).astype(jnp.int32).astype(i.dtype) / 65536
-
-
-def surface(terrain: Terrain, x: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The ground's height, and its slopes along x and y."""
+def surface(terrain: Terrain | Course, x: jax.Array, y: jax.Array) -> Surface:
+    """The ground's height, and its slopes along x and y. A gap counts as covered."""
+    if isinstance(terrain, Course):
+        return course.surface(terrain, x, y)
     i, j = jnp.floor(x / terrain.tile_m), jnp.floor(y / terrain.tile_m)
     u, v = (jnp.minimum((p / terrain.tile_m - k) / EDGE_SHARE, 1) for p, k in ((x, i), (y, j)))
-    a, b, c, d = (_tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
+    a, b, c, d = (tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
     near, far = a + (b - a) * u, c + (d - c) * u
     steepness = terrain.bumps_m / (terrain.tile_m * EDGE_SHARE)
     return (
@@ -44,7 +42,9 @@ def surface(terrain: Terrain, x: jax.Array, y: jax.Array) -> tuple[jax.Array, ja
     )
 
 
-def nearest(terrain: Terrain, x: jax.Array, y: jax.Array, z: jax.Array) -> Nearest:
+def nearest(terrain: Terrain | Course, x: jax.Array, y: jax.Array, z: jax.Array) -> Nearest:
     height, slope_x, slope_y = surface(terrain, x, y)
     upright = jax.lax.rsqrt(1 + slope_x * slope_x + slope_y * slope_y)
-    return Nearest((z - height) * upright, (-slope_x * upright, -slope_y * upright, upright))
+    tangent = (z - height) * upright, -slope_x * upright, -slope_y * upright, upright
+    distance, nx, ny, nz = course.with_edges(terrain, x, y, z, tangent) if isinstance(terrain, Course) else tangent
+    return Nearest(distance, (nx, ny, nz))

@@ -1,42 +1,61 @@
-"""Walk first, then land softly. Pure functions of a state that lives in the train state."""
+"""What gets harder as the robot learns. Pure functions of a state that lives in the train state."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from qw_jax.tasks.settings import Curriculum
+from qw_jax.tasks.settings import Courses, Curriculum
 
 SMOOTHING = 0.05  # a new iteration's share of the running mean
+FIRST_SPEED_LEVEL = 0.25
 
 
 class Progress(NamedTuple):
     tracking: jax.Array  # running mean of the two tracking rewards' sum
     blend: jax.Array  # 0 until the robot can walk, then rising to 1
+    level: jax.Array | None = None  # of the courses, from 0 to 1
+
+
+class Lesson(NamedTuple):
+    weights: dict[str, Any]  # of each reward term
+    terrain_level: Any = 1.0  # as a share of the hardest course
+    speed_level: Any = 1.0  # as a share of the fastest command
 
 
 @dataclass(frozen=True)
-class TwoPhases:
+class Schedule:
+    """Walk first, then land softly; and on courses, go faster over rougher ground for as long as that goes well."""
+
     rewards: dict[str, float]
     second: Curriculum
+    courses: Courses | None = None
+    roughness: float = 1.0
 
     @property
-    def final_weights(self) -> dict[str, float]:
-        return self.rewards | self.second.rewards
+    def last_lesson(self) -> Lesson:
+        return Lesson(self.rewards | self.second.rewards, self.roughness)
 
     def start(self) -> Progress:
-        return Progress(jnp.zeros(()), jnp.zeros(()))
+        return Progress(jnp.zeros(()), jnp.zeros(()), jnp.zeros(()) if self.courses else None)
 
-    def settings(self, progress: Progress) -> dict[str, jax.Array]:
-        """The weight of each reward term."""
-        pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.final_weights.items()}
-        return {name: a + progress.blend * (b - a) for name, (a, b) in pairs.items() if a or b}
+    def settings(self, progress: Progress) -> Lesson:
+        pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.last_lesson.weights.items()}
+        weights = {name: a + progress.blend * (b - a) for name, (a, b) in pairs.items() if a or b}
+        if progress.level is None:
+            return Lesson(weights)
+        return Lesson(weights, self.roughness * progress.level, jnp.minimum(FIRST_SPEED_LEVEL + progress.level, 1))
 
     def update(self, progress: Progress, stats: dict[str, jax.Array]) -> Progress:
         tracking = progress.tracking + SMOOTHING * (stats["tracking"] - progress.tracking)
-        begun = (progress.blend > 0) | (tracking > self.second.threshold)
-        return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1))
+        begun, level = (progress.blend > 0) | (tracking > self.second.threshold), progress.level
+        if self.courses and level is not None:
+            coping = (tracking > self.courses.least_tracking) & (stats["falls_per_s"] < self.courses.most_falls_per_s)
+            level = jnp.minimum(level + coping / self.courses.ramp_iterations, 1)
+        return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1), level)
 
     def describe(self, progress: Progress) -> dict[str, jax.Array]:
-        return {"phase": jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1), "blend": progress.blend}
+        lesson, phase = self.settings(progress), jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1)
+        levels = {"terrain_level": lesson.terrain_level, "speed_level": lesson.speed_level} if self.courses else {}
+        return {"phase": phase, "blend": progress.blend} | levels

@@ -29,3 +29,8 @@ class Moment(NamedTuple):
     air_s: jax.Array  # (4,) time since each foot last touched, before this step
     knee_heights_m: jax.Array  # (4,) above the ground
     leg_phases: jax.Array | None  # (4,) of the gait clock, if the controller has one
+    stepping: jax.Array  # 1 for each leg that follows the clock, 0 for one that stands
+    swing_height_m: jax.Array | float  # the setting, at this position of the dial
+    relief_m: jax.Array  # the tallest obstacle on the height map
+    torque_before_nm: jax.Array | None  # (12,) the last step's mean, if `smooth_torque` has a weight
+    loudness: jax.Array | int  # 1 minus the dial; 0 without one

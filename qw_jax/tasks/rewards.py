@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qw_jax.sim import motor_noise as noise
 from qw_jax.tasks.moment import Moment
 
 Reward = Callable[[Moment], jax.Array]
 REWARDS: dict[str, Reward] = {}
 TRACKING = ("track_speed", "track_yaw")
-NEED_CLOCK = ("swing_arc",)
+NEED_CLOCK = ("swing_arc", "swing_force", "stance_speed", "contact_match", "low_swing")
 RISING_SHARE = 0.25  # of a swing
 
 
@@ -21,7 +22,7 @@ def reward(term: Reward) -> Reward:
     return term
 
 
-def _squared(x: jax.Array) -> jax.Array:
+def squared(x: jax.Array) -> jax.Array:
     return jnp.sum(x * x)
 
 
@@ -31,12 +32,12 @@ def _foot_speed_squared(m: Moment) -> jax.Array:
 
 @reward
 def track_speed(m: Moment) -> jax.Array:
-    return jnp.exp(-_squared(m.settings.speed_lead * m.command[:2] - m.velocity[:2]) / m.settings.speed_tolerance)
+    return jnp.exp(-squared(m.settings.speed_lead * m.command[:2] - m.velocity[:2]) / m.settings.speed_tolerance)
 
 
 @reward
 def track_yaw(m: Moment) -> jax.Array:
-    return jnp.exp(-_squared(m.command[2] - m.sensors.gyro[2]) / m.settings.yaw_tolerance)
+    return jnp.exp(-squared(m.command[2] - m.sensors.gyro[2]) / m.settings.yaw_tolerance)
 
 
 @reward
@@ -46,7 +47,12 @@ def alive(m: Moment) -> jax.Array:
 
 @reward
 def torque(m: Moment) -> jax.Array:
-    return _squared(m.substeps.torque_nm[-1])
+    return squared(m.substeps.torque_nm[-1])
+
+
+@reward
+def motor_noise(m: Moment) -> jax.Array:
+    return jnp.mean(noise.motor_noise(m.substeps.torque_nm, m.substeps.joint_vel, m.robot.anatomy.torque_limits))
 
 
 @reward
@@ -56,12 +62,12 @@ def vertical_speed(m: Moment) -> jax.Array:
 
 @reward
 def tilt(m: Moment) -> jax.Array:
-    return _squared(m.sensors.gravity[:2])
+    return squared(m.sensors.gravity[:2])
 
 
 @reward
 def roll_pitch_rate(m: Moment) -> jax.Array:
-    return _squared(m.sensors.gyro[:2])
+    return squared(m.sensors.gyro[:2])
 
 
 @reward
@@ -88,17 +94,17 @@ def air_time(m: Moment) -> jax.Array:
 
 @reward
 def target_change(m: Moment) -> jax.Array:
-    return _squared(m.drive.target - m.drive_before.target)
+    return squared(m.drive.target - m.drive_before.target)
 
 
 @reward
 def gain_change(m: Moment) -> jax.Array:
-    return _squared((m.action - m.action_before)[12:])
+    return squared((m.action - m.action_before)[12:])
 
 
 @reward
 def action_change(m: Moment) -> jax.Array:
-    return _squared(m.action - m.action_before)
+    return squared(m.action - m.action_before)
 
 
 @reward
@@ -121,7 +127,7 @@ def approach_speed(m: Moment) -> jax.Array:
         jnp.mean(
             (gap > 0)
             * (m.substeps.rise_m_s < 0)
-            * jnp.exp(-4 * jnp.abs(gap) / m.settings.swing_height_m)
+            * jnp.exp(-4 * jnp.abs(gap) / m.swing_height_m)
             * _foot_speed_squared(m),
             0,
         )
@@ -136,12 +142,12 @@ def sinking_speed(m: Moment) -> jax.Array:
 
 @reward
 def joint_acceleration(m: Moment) -> jax.Array:
-    return _squared(m.sensors.joint_vel - m.sensors_before.joint_vel) / m.dt_s**2
+    return squared(m.sensors.joint_vel - m.sensors_before.joint_vel) / m.dt_s**2
 
 
 @reward
 def trunk_acceleration(m: Moment) -> jax.Array:
-    return _squared((m.sensors.gyro - m.sensors_before.gyro)[:2]) / m.dt_s**2
+    return squared((m.sensors.gyro - m.sensors_before.gyro)[:2]) / m.dt_s**2
 
 
 @reward
@@ -152,7 +158,13 @@ def stand_still(m: Moment) -> jax.Array:
 
 @reward
 def pose(m: Moment) -> jax.Array:
-    return _squared(m.sensors.joint_pos - m.robot.anatomy.default_pose)
+    return squared(m.sensors.joint_pos - m.robot.anatomy.default_pose)
+
+
+@reward
+def splay(m: Moment) -> jax.Array:
+    """`pose`, for the joints that swing the legs sideways."""
+    return squared((m.sensors.joint_pos - m.robot.anatomy.default_pose) * (m.robot.anatomy.mirror_signs < 0))
 
 
 @reward
@@ -160,5 +172,5 @@ def swing_arc(m: Moment) -> jax.Array:
     """How far the feet are, in swing heights, from an arc on the gait clock that rises quickly and sinks slowly."""
     assert m.leg_phases is not None
     swung = m.leg_phases / np.pi
-    wanted = m.moving * jnp.maximum(jnp.minimum(swung / RISING_SHARE, (1 - swung) / (1 - RISING_SHARE)), 0)
-    return jnp.sum(jnp.abs(jnp.clip(m.substeps.gap_m[-1] / m.settings.swing_height_m, 0, 3) - wanted))
+    wanted = m.stepping * jnp.maximum(jnp.minimum(swung / RISING_SHARE, (1 - swung) / (1 - RISING_SHARE)), 0)
+    return jnp.sum(jnp.abs(jnp.clip(m.substeps.gap_m[-1] / m.swing_height_m, 0, 3) - wanted))

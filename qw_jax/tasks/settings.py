@@ -15,6 +15,7 @@ from qw_jax.settings import (
     Span,
     settings,
 )
+from qw_jax.sim.settings import SENSOR_NOISE
 
 
 @settings
@@ -35,6 +36,8 @@ class Commands:
     """Below these, standing still would pay as well as walking."""
     every_s: Positive = 3.3
     """Time between commands."""
+    only_m_s: NonNegative = 0.0
+    """If above 0, the forward speed of every command to move."""
 
     @property
     def limits(self) -> list[tuple[float, float]]:
@@ -74,13 +77,15 @@ class Hardware:
     """The chance that a paw switch reads wrong, at each reading."""
     motor_strength: PositiveSpan = (1.0, 1.0)
     """Multiplies every motor's torque."""
-    joint_pos_noise: NonNegative = 0.01
+    gain_factor: PositiveSpan = (1.0, 1.0)
+    """Multiplies every kp and kd."""
+    joint_pos_noise: NonNegative = SENSOR_NOISE["joint_pos"]
     """Half the width of uniform noise on the joint angles, rad."""
-    joint_vel_noise: NonNegative = 1.5
+    joint_vel_noise: NonNegative = SENSOR_NOISE["joint_vel"]
     """Likewise on the joint speeds, rad/s."""
-    gravity_noise: NonNegative = 0.05
+    gravity_noise: NonNegative = SENSOR_NOISE["gravity"]
     """Likewise on the direction of gravity."""
-    gyro_noise: NonNegative = 0.2
+    gyro_noise: NonNegative = SENSOR_NOISE["gyro"]
     """Likewise on the gyroscope, rad/s."""
 
 
@@ -92,6 +97,86 @@ class Curriculum:
     """The second phase starts when the two tracking rewards, each at most 1, add up to this."""
     ramp_iterations: Count = 1
     """Iterations over which the weights move to their new values."""
+
+
+@settings
+class Courses:
+    """Each episode has one kind of ground, at most this hard. They replace `randomisation`'s tiles and slope."""
+
+    flat_share: Share = 0.35
+    """The share of episodes on level ground, with no projectiles."""
+    rough_m: NonNegative = 0.14
+    """Fractal ground, from peak to peak."""
+    slope_deg: Annotated[float, Field(ge=0, le=45)] = 20.0
+    """Ramps up and down."""
+    step_m: NonNegative = 0.085
+    """Height of the platforms."""
+    depth_m: NonNegative = 0.125
+    """Depth of the gaps."""
+    gap_m: PositiveSpan = (0.06, 0.11)
+    """Their width."""
+    tile_m: PositiveSpan = (0.35, 0.9)
+    """Width of a platform, and the distance from gap to gap."""
+    ball_n_s: NonNegative = 13.0
+    """The momentum that a projectile gives the trunk, N s."""
+    least_tracking: NonNegative = 1.2
+    """Ground and commands get harder while the two tracking rewards add up to this,"""
+    most_falls_per_s: Positive = 0.06
+    """and each robot falls less often than this."""
+    ramp_iterations: Count = 150
+    """Such iterations, from level ground to the hardest."""
+
+
+@settings
+class Sturdy:
+    """How the task differs with the dial at 0 from the task at 1. Factors change geometrically in between."""
+
+    rewards: dict[str, Positive] = Field(default_factory=dict)
+    """Factors on the rewards' weights, with the dial at 0."""
+    swing_height: Positive = 1.0
+    """Likewise on task.swing_height_m."""
+    ground: Positive = 1.0
+    """Likewise on randomisation's bumps and slope."""
+
+
+@settings
+class Choices:
+    """How a selector is trained."""
+
+    rewards: dict[str, float] = Field(default_factory=dict)
+    """Weights of the selector's rewards, per second."""
+    fall: NonNegative = 5.0
+    """What a fall costs the selector."""
+    change: NonNegative = 0.01
+    """What a change of the clock's pattern costs it, for each unit of its size."""
+    steps_share: Positive = 0.5
+    """The selector's stage takes this times `steps`."""
+    survey_s: Positive = 3.0
+    """How long each choice is measured at each speed, before that stage."""
+    train_gaits: bool = True
+    """Otherwise, take the gaits' policies from --init-from as they are."""
+
+
+@settings
+class Tolerances:
+    """Each of these rewards pays exp(-error / tolerance)."""
+
+    level: Positive = 0.03
+    """Of the squared tilt, rad²."""
+    height: Positive = 0.003
+    """Of the trunk's squared miss of its standing height, m²."""
+    swing_force: Positive = 2000.0
+    """Of the squared force on swinging feet, N²."""
+    stance_speed: Positive = 1.0
+    """Of the squared speed of standing feet, m²/s²."""
+    energy: Positive = 0.7
+    """Of the cost of transport."""
+    smooth_torque: Positive = 200.0
+    """Of the squared change of torque, N² m²."""
+    joint_speed: Positive = 300.0
+    """Of the squared joint speeds, rad²/s²."""
+    hold_speed: Positive = 0.12
+    """Of the miss of the forward speed, m/s."""
 
 
 @settings
@@ -112,3 +197,6 @@ class TaskSettings:
     """A usual swing's height, and the top of the arc that `swing_arc` asks for."""
     clip_reward: bool = True
     """A step's total reward is never below zero, so that falling never pays."""
+    blind_share: Share = 0.25
+    """The share of episodes in which a gait goes without its height map."""
+    tolerances: Tolerances = Tolerances()

@@ -8,8 +8,9 @@ from qw_jax.errors import InputError
 from qw_jax.learn import devices
 from qw_jax.learn.loop import Watcher, checkpoints_of
 from qw_jax.recipes.compose import compose
+from qw_jax.recipes.creation import create_runs
 from qw_jax.recipes.run_folder import RunFolder
-from qw_jax.recipes.training import create_runs, finish_runs
+from qw_jax.recipes.training import finish_runs
 from qw_jax.studies.settings import ReproduceSettings
 
 CORE_STEPS_PER_S = 50_000  # a round figure from docs/performance.md

@@ -1,0 +1,73 @@
+"""The history encoder: a VAE that estimates the trunk's velocity and predicts the next reading."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qw_jax.control import mirror
+from qw_jax.control.mirror import Features, Mirror
+from qw_jax.control.network import Perceptron, Weights, prefixed, within
+from qw_jax.control.settings import EncoderSettings
+
+DECODER_HIDDEN = (64,)
+MISS_SCALE = 4.0  # per m/s
+
+
+class Estimate(NamedTuple):
+    velocity: jax.Array  # m/s, in the trunk's frame
+    latent: jax.Array
+    log_variance: jax.Array
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A window holds frames, the newest first. A frame is a reading, then the action that led to it."""
+
+    settings: EncoderSettings
+    reading: Mirror
+    action: Mirror
+
+    @property
+    def frame_size(self) -> int:
+        return len(self.reading.sign) + len(self.action.sign)
+
+    @cached_property
+    def _latent(self) -> Mirror:
+        return mirror.swaps(np.arange(self.settings.latent)[::-1])
+
+    @cached_property
+    def networks(self) -> dict[str, Perceptron]:
+        window = mirror.chain([self.reading, self.action] * self.settings.history)
+        estimate = mirror.chain([mirror.VECTOR, self._latent, self._latent])
+        return {
+            "encoder": Perceptron(window, self.settings.hidden, estimate),
+            "decoder": Perceptron(mirror.chain([mirror.VECTOR, self._latent]), DECODER_HIDDEN, self.reading),
+        }
+
+    @cached_property
+    def features_mirror(self) -> Mirror:
+        return mirror.chain([mirror.VECTOR, mirror.flips(1, -1), self._latent])
+
+    def init(self, key: jax.Array) -> Weights:
+        keys = dict(zip(self.networks, jax.random.split(key), strict=True))
+        return prefixed({name: network.init(keys[name], output_gain=0.1) for name, network in self.networks.items()})
+
+    def symmetric(self, weights: Weights) -> Weights:
+        return prefixed({name: network.symmetric(within(weights, name)) for name, network in self.networks.items()})
+
+    def estimate(self, weights: Weights, window: jax.Array) -> Estimate:
+        out, end = self.networks["encoder"](within(weights, "encoder"), window), 3 + self.settings.latent
+        return Estimate(out[..., :3], out[..., 3:end], out[..., end:])
+
+    def next_reading(self, weights: Weights, estimate: Estimate) -> jax.Array:
+        code = jnp.concatenate([estimate.velocity, estimate.latent], axis=-1)
+        return self.networks["decoder"](within(weights, "decoder"), code)
+
+    def features(self, estimate: Estimate, command: jax.Array) -> Features:
+        """What the policy sees. It gets the miss of the command too, which is tiny beside either velocity."""
+        miss = jnp.clip(MISS_SCALE * (command[..., :2] - estimate.velocity[..., :2]), -3, 3)
+        return Features(jnp.concatenate([estimate.velocity, miss, estimate.latent], axis=-1), self.features_mirror)

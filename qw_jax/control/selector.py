@@ -1,0 +1,150 @@
+"""Several gaits' policies under one clock, and the selector that picks a gait and its frequency."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qw_jax.control import clock, height_map, mirror
+from qw_jax.control.controller import Carry, Controller
+from qw_jax.control.mirror import Features
+from qw_jax.control.network import Perceptron, Weights, within
+from qw_jax.control.settings import SelectorSettings
+
+FRAMES_APART = 5  # the selector reads every fifth frame of the history
+TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
+INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
+TEMPERATURE = 0.02  # a choice with this much more handicap starts out e times less likely
+LEAST_LOGIT = 90.0
+LOYALTY = 0.2  # added to the last choice's logit, so that a tie does not chatter
+
+
+class Survey(NamedTuple):
+    """What each choice did on level ground: (speed, choice)."""
+
+    cost: np.ndarray  # of transport
+    reward: np.ndarray  # the selector's, per second
+    miss_m_s: np.ndarray  # of the mean speed
+    feasible: np.ndarray
+
+
+class Selection(NamedTuple):
+    """The selector's memory. Zeros start it."""
+
+    choice: jax.Array  # one-hot
+    mix: jax.Array  # the weight of each gait's action
+    ticks: jax.Array  # (1,) steps of the policies until the next choice
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    legs: Controller  # every gait's policy has this form
+    survey: Survey | None = None
+
+    @property
+    def settings(self) -> SelectorSettings:
+        assert self.legs.settings.selector
+        return self.legs.settings.selector
+
+    @property
+    def steps_per_choice(self) -> int:
+        return self.legs.settings.steps_per_choice
+
+    @cached_property
+    def choices(self) -> list[tuple[str, float]]:
+        """Each gait at each of its frequencies."""
+        gaits, count = self.legs.settings.gaits, self.settings.frequencies
+        return [(name, float(hz)) for name, g in gaits.items() for hz in np.linspace(*g.frequency_hz, count).round(4)]
+
+    @cached_property
+    def speeds_m_s(self) -> np.ndarray:
+        """Those of the survey."""
+        count = self.settings.speeds
+        return (np.arange(1, count + 1) * self.legs.command_limits[0, 1] / count).astype(np.float32)
+
+    @cached_property
+    def patterns(self) -> np.ndarray:
+        """(choice, 12) the offsets, swing shares and frequencies."""
+        with jax.ensure_compile_time_eval():
+            rows = [clock.pattern(self.legs.settings.gaits[name], hz) for name, hz in self.choices]
+        return np.array(rows, np.float32).reshape(-1, 12)
+
+    @cached_property
+    def _gait_of_choice(self) -> np.ndarray:
+        return np.repeat(np.eye(len(self.legs.settings.gaits), dtype=np.float32), self.settings.frequencies, axis=0)
+
+    @cached_property
+    def network(self) -> Perceptron:
+        def seen() -> Features:
+            return self.observe(self.legs.start(), self.start(), jnp.zeros(3), jnp.zeros(len(height_map.GRID_M)))
+
+        return Perceptron(mirror.of(seen), self.settings.hidden, mirror.flips(*[1] * len(self.choices)))
+
+    def start(self) -> Selection:
+        return Selection(jnp.zeros(len(self.choices)), jnp.zeros(len(self.legs.settings.gaits)), jnp.zeros(1))
+
+    def observe(self, carry: Carry, selection: Selection, command: jax.Array, heights: jax.Array) -> Features:
+        encoder = self.legs.encoder
+        assert encoder and carry.window is not None
+        size, frame = encoder.frame_size, mirror.chain([encoder.reading, encoder.action])
+        return mirror.join(
+            Features(self.legs.clipped(command) * (2 / self.legs.command_scale), mirror.COMMAND),
+            self.legs.context(carry, command),
+            height_map.features(heights),
+            *(Features(carry.window[i : i + size], frame) for i in range(0, len(carry.window), FRAMES_APART * size)),
+            Features(2 * selection.choice, mirror.flips(*[1] * len(self.choices))),
+        )
+
+    def prior(self, carry: Carry, selection: Selection, command: jax.Array) -> jax.Array:
+        """Logits from the survey alone. They rule out what is infeasible, and are all that a state machine has."""
+        assert self.survey
+        measured = -self.survey.reward if self.settings.learned else self.survey.cost
+        handicap = np.where(self.survey.feasible, measured, INFEASIBLE * (2 + self.survey.miss_m_s))
+        handicap = (handicap - handicap.min(axis=1, keepdims=True)).astype(np.float32)
+
+        def pace(aim: jax.Array) -> jax.Array:
+            return jnp.maximum(jnp.sqrt(jnp.sum(aim[:2] * aim[:2])), TURN_RADIUS_M * jnp.abs(aim[2]))
+
+        # The choice must last until the next one, by when the robot may go faster.
+        now, soon = self.legs.aim(carry, command), self.legs.eased(carry, command, 1 / self.settings.rate_hz)
+        speeds = self.speeds_m_s
+        speed = jnp.clip(jnp.maximum(pace(now), pace(soon)), speeds[0], speeds[-1])
+        between = jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
+        handicaps = between @ (handicap / np.float32(TEMPERATURE))
+        return LOYALTY * selection.choice + jnp.maximum(-jnp.max(-handicaps) - handicaps, -LEAST_LOGIT)
+
+    def choose(self, carry: Carry, selection: Selection, choice: jax.Array) -> tuple[Carry, Selection]:
+        """Set the clock's pattern; its phases stay as they are."""
+        assert carry.clock
+        row = choice @ self.patterns
+        changed = carry.clock._replace(pattern=clock.Pattern(row[:4], row[4:8], row[8:]))
+        return carry._replace(clock=changed), selection._replace(choice=choice)
+
+    def blend(self, selection: Selection) -> Selection:
+        """Move the mix one step towards the chosen gait: at once, or over `blend_s`."""
+        wanted = selection.choice @ self._gait_of_choice
+        most = 1 / max(1, self.settings.blend_s * self.legs.settings.rate_hz)
+        others = jnp.maximum(selection.mix - most, 0) * (1 - wanted)
+        return selection._replace(mix=others + wanted * (1 - jnp.sum(others)))
+
+    def action(self, weights: Weights, mix: jax.Array, carry: Carry, observation: jax.Array) -> jax.Array:
+        names = self.legs.settings.gaits
+        actions = [self.legs.network(within(weights, name), observation, carry) for name in names]
+        return sum((mix[i] * action for i, action in enumerate(actions)), jnp.zeros(()))
+
+    def decide(
+        self, weights: Weights, carry: Carry, selection: Selection, command: jax.Array, heights: jax.Array
+    ) -> tuple[Carry, Selection]:
+        """One step of the deployed selector, which takes its likeliest choice whenever one is due."""
+        logits = self.prior(carry, selection, command)
+        if self.settings.learned:
+            seen = self.observe(carry, selection, command, heights).values
+            logits += self.network(within(weights, "selector"), seen)
+        rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
+        best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
+        carry, selection = self.choose(carry, selection, jnp.where(due, best, selection.choice))
+        ticks = jnp.where(due, float(self.steps_per_choice), selection.ticks) - 1
+        return carry, self.blend(selection._replace(ticks=ticks))

@@ -1,0 +1,63 @@
+"""How the actor's output becomes a random action, in the terms that Brax's PPO loss asks for."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from qw_jax.imports import distribution
+
+
+class Noisy:
+    """The output is a mean, and the noise has a learned size."""
+
+    def __init__(self, size: int) -> None:
+        self.distribution = distribution.NormalDistribution(size)
+
+    def start(self, std: float) -> jax.Array | None:
+        return jnp.log(std * jnp.ones(self.distribution.param_size))
+
+    def parameters(self, output: jax.Array, log_std: Any, obs: dict[str, jax.Array]) -> Any:
+        return output, jnp.exp(log_std).reshape(*[1] * (output.ndim - 1), -1)
+
+    def noise(self, key: jax.Array, steps: int) -> jax.Array:
+        return jax.random.normal(key, (steps, self.distribution.param_size))
+
+    def sample(self, parameters: Any, noise: jax.Array) -> jax.Array:
+        return parameters[0] + parameters[1] * noise
+
+
+class _Odds(NamedTuple):
+    loc: jax.Array  # log probabilities; Brax logs `loc` and `scale`
+    scale: float = 0.0
+
+    def kl_divergence(self, old: "_Odds") -> jax.Array:
+        return jnp.sum(jnp.exp(old.loc) * (old.loc - self.loc), axis=-1)
+
+
+class Choice:
+    """The output adds to the logits in the observation's `prior`, and the action is one-hot."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.distribution = size, self
+
+    def start(self, std: float) -> None:
+        return None
+
+    def parameters(self, output: jax.Array, log_std: None, obs: dict[str, jax.Array]) -> jax.Array:
+        return jax.nn.log_softmax(output + obs["prior"])
+
+    def noise(self, key: jax.Array, steps: int) -> jax.Array:
+        return jax.random.gumbel(key, (steps, self.size))
+
+    def sample(self, parameters: jax.Array, noise: jax.Array) -> jax.Array:
+        return jax.nn.one_hot(jnp.argmax(parameters + noise, axis=-1), self.size)
+
+    def create_dist(self, parameters: jax.Array) -> _Odds:
+        return _Odds(parameters)
+
+    def log_prob(self, parameters: jax.Array, action: jax.Array) -> jax.Array:
+        return jnp.sum(parameters * action, axis=-1)
+
+    def entropy(self, parameters: jax.Array, key: jax.Array) -> jax.Array:
+        return -jnp.sum(jnp.exp(parameters) * parameters, axis=-1)

@@ -1,0 +1,57 @@
+"""Settings that are each valid, but do not go together or do not fit the robot."""
+
+import numpy as np
+
+from qw_jax.errors import InputError, unknown
+from qw_jax.recipes.recipe import Recipe
+from qw_jax.sim.robot import Robot
+from qw_jax.tasks import gait_rewards  # noqa: F401  (it registers its terms)
+from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
+
+
+def check_recipe(recipe: Recipe, robot: Robot) -> None:
+    controller = recipe.controller
+    for name in [*recipe.rewards, *recipe.curriculum.rewards, *recipe.choices.rewards, *recipe.sturdy.rewards]:
+        if name not in REWARDS:
+            raise unknown("reward", name, REWARDS)
+        if name in NEED_CLOCK and not (controller.gait or controller.gaits):
+            raise InputError(f"The reward '{name}' follows a gait clock; set controller.gait.frequency_hz.")
+    trunk_kg = robot.model.body_mass[robot.trunk]
+    widths = [
+        *controller.hidden,
+        *(w for part in (controller.encoder, controller.selector) if part for w in part.hidden),
+    ]
+    eases, experts = controller.acceleration_m_s2 > 0, controller.expert_speeds_m_s
+    faults = {
+        f"randomisation.payload_kg takes away all of the {trunk_kg:g} kg trunk; raise its low end.": (
+            recipe.randomisation.payload_kg[0] <= -trunk_kg
+        ),
+        f"The left and right legs of {recipe.robot} differ; train it with --ppo.symmetry false.": (
+            recipe.ppo.symmetry and not robot.is_symmetric
+        ),
+        "Symmetric networks pair their units; make each hidden width even, or use --ppo.symmetry false.": (
+            recipe.ppo.symmetry and any(width % 2 for width in widths)
+        ),
+        "controller.gait and controller.gaits are two clocks; set one of them to false.": (
+            controller.gait and controller.gaits
+        ),
+        f"The gaits {', '.join(controller.gaits)} need a selector; use the recipe 'multigait', or keep only one.": (
+            len(controller.gaits) > 1 and not controller.selector
+        ),
+        "A selector needs controller.gaits and controller.encoder; start from the recipe 'multigait'.": (
+            controller.selector and not (controller.gaits and controller.encoder)
+        ),
+        "No gait can be called 'selector' or 'encoder'; rename it.": {"selector", "encoder"} & set(controller.gaits),
+        "Gaits need commands to go forward; raise the high end of commands.vx above 0.": (
+            controller.gaits and recipe.commands.vx[1] <= 0
+        ),
+        "An encoder and experts follow an eased command; set controller.acceleration_m_s2 above 0.": (
+            (controller.encoder or experts) and not eases
+        ),
+        "controller.expert_speeds_m_s takes two or more rising speeds, and no selector; change it.": (
+            experts and (len(experts) < 2 or np.diff(experts).min() <= 0 or controller.selector)
+        ),
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise InputError(message)

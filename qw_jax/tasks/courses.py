@@ -1,0 +1,37 @@
+"""Random draws of the gaits' terrain and projectiles, as hard as the curriculum allows."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qw_jax.sim.course import Course
+from qw_jax.sim.physics import Body
+from qw_jax.sim.robot import Robot
+from qw_jax.tasks.randomisation import uniform
+from qw_jax.tasks.settings import Courses
+
+KINDS = ("fractal", "slope", "platforms", "gaps", "projectiles")
+BALL_CHANCE = 0.3  # at the end of each rollout
+HIT_OFFSET_M = (0.2, 0.04, 0.04)  # how far from the trunk's centre a ball may hit
+LIMP_SHARE = 0.5  # of the legs' inertia, which a sudden blow to the trunk does not meet
+
+
+def draw_course(key: jax.Array, courses: Courses, level: jax.Array) -> tuple[Course, jax.Array]:
+    """One kind of ground, and the momentum of the balls that are thrown there, if any."""
+    flat, kind, luck, gap_m, tile_m = uniform(key, (0, 1), (0, len(KINDS)), (0, 1), courses.gap_m, courses.tile_m)
+    hardness = jnp.where(flat < courses.flat_share, 0, level * jnp.sqrt(luck))
+    fractal, slope, platforms, gaps, balls = hardness * (jnp.arange(len(KINDS)) == jnp.floor(kind))
+    rise = slope * np.tan(np.radians(courses.slope_deg))
+    ground = fractal * courses.rough_m, rise, platforms * courses.step_m, gaps * courses.depth_m, (gaps > 0) * gap_m
+    return Course(*ground, tile_m), balls * courses.ball_n_s
+
+
+def hit(key: jax.Array, robot: Robot, body: Body, ball_n_s: jax.Array) -> Body:
+    """A ball, as an impulse on the trunk from any side."""
+    draw = uniform(key, (0, 1), (-np.pi, np.pi), *[(-reach, reach) for reach in HIT_OFFSET_M])
+    impulse = (draw[0] < BALL_CHANCE) * ball_n_s * jnp.array([jnp.cos(draw[1]), jnp.sin(draw[1]), 0])
+    hips, trunk_kg = robot.model.body_pos[robot.links[:, 0]], robot.model.body_mass[robot.trunk]
+    spread = np.mean(hips**2, axis=0) * (robot.mass_kg - trunk_kg) * (1 - LIMP_SHARE)
+    inertia = robot.model.body_inertia[robot.trunk].max() + spread.sum() - spread
+    change = jnp.concatenate([impulse / robot.mass_kg, jnp.cross(draw[2:], impulse) / inertia])
+    return body._replace(qvel=body.qvel.at[:6].add(change))
