@@ -12,7 +12,7 @@ import pytest
 from qw_jax.control.signals import Drive
 from qw_jax.sim.engines import compiler_options, make_step
 from qw_jax.sim.physics import Body, World
-from qw_jax.sim.robot import load_robot
+from qw_jax.sim.robot import load_robot, robot_from_xml
 from qw_jax.sim.terrain import Terrain, nearest, surface
 from qw_jax.sim.training_model import solver_passes, training_model
 
@@ -34,6 +34,18 @@ PAIRS = [("fused", "aibo"), ("fused", "lite3"), ("mjx", "aibo"), ("mjx", "lite3"
 def float64():
     with jax.enable_x64():
         yield
+
+
+@cache
+def robot_named(name):
+    """The lite3 gets springs in its joints."""
+    robot = load_robot(name)
+    if name != "lite3":
+        return robot
+    spec = mujoco.MjSpec.from_string(robot.xml)
+    for i, joint in enumerate(spec.joints[1:]):
+        joint.stiffness[0], joint.springref = 2 + i % 3, robot.anatomy.default_pose[i] + 0.1
+    return robot_from_xml(spec.to_xml())
 
 
 def setup(robot, case):
@@ -90,7 +102,7 @@ def stacked(trees):
 
 @cache
 def reference(name):
-    robot = load_robot(name)
+    robot = robot_named(name)
     setups = [setup(robot, case) for case in CASES]
     states, seen, limited = zip(*(c_rollout(robot, *inputs) for inputs in setups), strict=True)
     return stacked(setups), stacked(states), np.array(seen), limited
@@ -98,7 +110,7 @@ def reference(name):
 
 @cache
 def batched_step(engine, name):
-    step = make_step(engine, load_robot(name), TIMESTEP_S, substeps=1, passes=solver_passes(engine, 0.3))
+    step = make_step(engine, robot_named(name), TIMESTEP_S, substeps=1, passes=solver_passes(engine, 0.3))
     return jax.jit(jax.vmap(step), compiler_options=compiler_options())
 
 
@@ -111,6 +123,15 @@ def test_the_scenes_do_what_their_names_say(name):
         assert slides[..., 2].max() > 0.3
         assert limited[4 + slope]
         assert loaded[..., 3].sum(axis=1).max() > 1.2 * 9.81 * load_robot(name).mass_kg
+
+
+def test_the_training_model_keeps_the_springs():
+    robot = robot_named("lite3")
+    model = training_model(robot, TIMESTEP_S)
+    data = mujoco.MjData(model)
+    data.qpos = model.key_qpos[0]
+    mujoco.mj_forward(model, data)
+    np.testing.assert_allclose(data.qfrc_spring[6:], np.tile([0.2, 0.3, 0.4], 4), atol=1e-4)
 
 
 @pytest.mark.parametrize(("engine", "name"), PAIRS)

@@ -35,7 +35,8 @@ def prepare(cluster: Cluster | None = None) -> None:
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
         with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
             jax.config.update("jax_num_cpu_devices", usable_cores())
-            os.environ.setdefault("PJRT_NPROC", "1")  # a pool of threads would only fight the devices for the cores
+            if not _may_use_gpu():  # which compiles in this pool of threads; on a CPU they only fight the devices
+                os.environ.setdefault("PJRT_NPROC", "1")
     launched_together = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 or "," in os.environ.get(
         "TPU_WORKER_HOSTNAMES", ""
     )
@@ -51,6 +52,10 @@ def prepare(cluster: Cluster | None = None) -> None:
             ) from None
 
 
+def _may_use_gpu() -> bool:
+    return os.environ.get("JAX_PLATFORMS") != "cpu" and bool(shutil.which("nvidia-smi"))
+
+
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
@@ -61,13 +66,13 @@ def is_writer() -> bool:
 
 
 def warn_of_unused_gpu() -> None:
-    if not on_cpu() or os.environ.get("JAX_PLATFORMS") == "cpu" or not shutil.which("nvidia-smi"):
+    if not on_cpu() or not _may_use_gpu():
         return
     listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False).stdout
     if listed.startswith("GPU"):
         log.warning(
             "This machine has a GPU (%s) that JAX cannot use, so training runs on the CPU; "
-            'to use it, run: pip install "jax[cuda12]"',
+            'to use it, run: pip install "jax[cuda12]<0.12"',
             listed.splitlines()[0].split(": ", 1)[-1].split(" (")[0],
         )
 

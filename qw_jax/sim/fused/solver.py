@@ -8,7 +8,19 @@ import numpy as np
 
 from qw_jax.sim.fused.constraints import Contacts, Limits
 from qw_jax.sim.fused.dynamics import Dynamics
-from qw_jax.sim.fused.lanes import EYE, Lane, factor, over_legs, raw, solve_lower, solve_upper, stage, symmetric, vec
+from qw_jax.sim.fused.lanes import (
+    EYE,
+    Lane,
+    factor,
+    over_legs,
+    raw,
+    repeat,
+    solve_lower,
+    solve_upper,
+    stage,
+    symmetric,
+    vec,
+)
 
 
 class Acceleration(NamedTuple):
@@ -27,7 +39,7 @@ def normal_force(feet: Contacts, solution: Acceleration) -> jax.Array:
     return sum(jnp.maximum(-edge, 0) for edge in _pyramid_edges(feet, solution)) * feet.weight.x
 
 
-def newton_pass(moving: Dynamics, feet: Contacts, stops: Limits, guess: Acceleration) -> Acceleration:
+def _newton_pass(moving: Dynamics, feet: Contacts, stops: Limits, guess: Acceleration) -> Acceleration:
     a, b, c, d = (Lane(jnp.where(edge < 0, feet.weight.x, 0)) for edge in _pyramid_edges(feet, guess))
     mu = feet.friction
     triangle = [[a + b + c + d], [(a - b) * mu, (a + b) * mu * mu], [(c - d) * mu, 0.0, (c + d) * mu * mu]]
@@ -61,3 +73,11 @@ def newton_pass(moving: Dynamics, feet: Contacts, stops: Limits, guess: Accelera
     leg = solve_upper(lower, rest - scaled.T @ trunk)
     stage(leg)
     return Acceleration(trunk, leg)
+
+
+def solve(moving: Dynamics, feet: Contacts, stops: Limits, guess: Acceleration, passes: int) -> Acceleration:
+    def improve(both: np.ndarray) -> np.ndarray:
+        return np.concatenate(_newton_pass(moving, feet, stops, Acceleration(both[:6], both[6:])))
+
+    both = repeat(passes, improve, np.concatenate(guess))
+    return Acceleration(both[:6], both[6:])

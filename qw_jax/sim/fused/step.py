@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from qw_jax.control.signals import Drive
-from qw_jax.sim.fused import constraints, solver
+from qw_jax.sim.fused import constraints, kernel, solver
 from qw_jax.sim.fused.dynamics import State, dynamics
 from qw_jax.sim.fused.lanes import Lane, cross, per_leg, raw, stage, vec
 from qw_jax.sim.motors import MotorLimits, motor_torque, smooth_friction
@@ -16,6 +16,7 @@ from qw_jax.sim.physics import Body, Step, Substeps, World
 from qw_jax.sim.robot import Robot
 
 CPU_BLOCK = 256  # robots stepped together: their intermediate values then stay in a core's own cache
+SEEN = jax.tree.structure(([0] * 3, [0] * 3, 0, 0, 0, 0, [0] * 3, [0] * 3))  # `Substeps`, as lanes
 
 
 def _by_joint(values: Any) -> list:
@@ -43,9 +44,8 @@ def _advance(model: mujoco.MjModel, state: State, torques: list, world: World) -
     feet, stops = constraints.contacts(model, state, moving, world), constraints.limits(model, state)
     trunk_guess = np.concatenate([vec(state.spin_acceleration), moving.rotation.T @ vec(state.acceleration)])
     stage(trunk_guess)
-    solution = solver.Acceleration(trunk_guess, vec(state.joint_accelerations))
-    for _ in range(model.opt.iterations):
-        solution = solver.newton_pass(moving, feet, stops, solution)
+    guess = solver.Acceleration(trunk_guess, vec(state.joint_accelerations))
+    solution = solver.solve(moving, feet, stops, guess, model.opt.iterations)
 
     dt = float(model.opt.timestep)
     acceleration = moving.rotation @ solution.trunk[3:]
@@ -66,23 +66,28 @@ def fused_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
     def constants(values: np.ndarray | None) -> list:
         return [None] * 3 if values is None else [raw(x) for x in per_leg(values.reshape(4, 3))]
 
+    def substep(state: State, held: tuple[list[Drive], World]) -> tuple[State, tuple]:
+        drives, world = held
+        limits = list(map(MotorLimits, constants(robot.anatomy.torque_limits), constants(robot.speed_limits_rad_s)))
+        friction = constants(robot.joint_friction_nm)
+        motors = [
+            motor_torque(drives[j], limits[j], world.strength, state.angles[j], state.speeds[j]) for j in range(3)
+        ]
+        torques = [motors[j] + smooth_friction(friction[j], state.speeds[j]) for j in range(3)]
+        after, seen = _advance(model, state, torques, world)
+        return after, (motors, state.speeds, *seen)
+
     def step_block(inputs: tuple[Body, Drive, World]) -> tuple[Body, Substeps]:
         (qpos, qvel, qacc), drive, world = jax.tree.map(lambda x: x.T, inputs)
         motion = [*qpos[:3]], [*qpos[3:7]], [*qvel[:3]], [*qvel[3:6]], _by_joint(qpos[7:]), _by_joint(qvel[6:])
         start = State(*motion, [*qacc[:3]], [*qacc[3:6]], _by_joint(qacc[6:]))
         drives = [Drive(*fields) for fields in zip(*map(_by_joint, drive), strict=True)]
-        limits = list(map(MotorLimits, constants(robot.anatomy.torque_limits), constants(robot.speed_limits_rad_s)))
-        friction = constants(robot.joint_friction_nm)
-
-        def substep(state: State, _: None) -> tuple[State, tuple]:
-            motors = [
-                motor_torque(drives[j], limits[j], world.strength, state.angles[j], state.speeds[j]) for j in range(3)
-            ]
-            torques = [motors[j] + smooth_friction(friction[j], state.speeds[j]) for j in range(3)]
-            after, seen = _advance(model, state, torques, world)
-            return after, (motors, state.speeds, *seen)
-
-        end, (motors, speeds, gap, rise, slide, load, knees, feet) = jax.lax.scan(substep, start, length=substeps)
+        held = drives, jax.tree.map(lambda x: [*x] if x.ndim > 1 else x, world)
+        if kernel.usable():
+            end, history = kernel.scan(substep, start, held, substeps, SEEN)
+        else:
+            end, history = jax.lax.scan(lambda state, _: substep(state, held), start, length=substeps)
+        motors, speeds, gap, rise, slide, load, knees, feet = history
         body = Body(
             jnp.concatenate([jnp.stack(end.position + end.quaternion), _all_joints(end.angles)]),
             jnp.concatenate([jnp.stack(end.velocity + end.spin), _all_joints(end.speeds)]),
