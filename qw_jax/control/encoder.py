@@ -15,6 +15,8 @@ from qw_jax.control.settings import EncoderSettings
 
 DECODER_HIDDEN = (64,)
 MISS_SCALE = 4.0  # per m/s
+FIRST_LOG_VARIANCE = -4.0  # so that the latent carries something from the start
+LATENT_SCALE = 0.1  # its meaning drifts while the encoder learns, which at full size would topple the policy
 
 
 class Estimate(NamedTuple):
@@ -61,7 +63,7 @@ class Encoder:
 
     def estimate(self, weights: Weights, window: jax.Array) -> Estimate:
         out, end = self.networks["encoder"](within(weights, "encoder"), window), 3 + self.settings.latent
-        return Estimate(out[..., :3], out[..., 3:end], out[..., end:])
+        return Estimate(out[..., :3], out[..., 3:end], out[..., end:] + FIRST_LOG_VARIANCE)
 
     def next_reading(self, weights: Weights, estimate: Estimate) -> jax.Array:
         code = jnp.concatenate([estimate.velocity, estimate.latent], axis=-1)
@@ -70,4 +72,4 @@ class Encoder:
     def features(self, estimate: Estimate, command: jax.Array) -> Features:
         """What the policy sees. It gets the miss of the command too, which is tiny beside either velocity."""
         miss = jnp.clip(MISS_SCALE * (command[..., :2] - estimate.velocity[..., :2]), -3, 3)
-        return Features(jnp.concatenate([estimate.velocity, miss, estimate.latent], axis=-1), self.features_mirror)
+        return Features(jnp.concatenate([estimate.velocity, miss, LATENT_SCALE * estimate.latent], axis=-1), self.features_mirror)
