@@ -72,4 +72,6 @@ class Encoder:
     def features(self, estimate: Estimate, command: jax.Array) -> Features:
         """What the policy sees. It gets the miss of the command too, which is tiny beside either velocity."""
         miss = jnp.clip(MISS_SCALE * (command[..., :2] - estimate.velocity[..., :2]), -3, 3)
-        return Features(jnp.concatenate([estimate.velocity, miss, LATENT_SCALE * estimate.latent], axis=-1), self.features_mirror)
+        return Features(
+            jnp.concatenate([estimate.velocity, miss, LATENT_SCALE * estimate.latent], axis=-1), self.features_mirror
+        )

@@ -195,6 +195,10 @@ class PPO:
             },
         }
         data = types.Transition(batch.obs, batch.action, batch.reward, 1.0 - batch.fell, batch.last_obs, extras)
+        discount, scale = self.settings.discount, self.settings.reward_scale
+        if first := self.settings.first_discount:
+            nearer = ((1 - discount) / (1 - first)) ** (1 - annealing) ** 2
+            discount, scale = 1 - (1 - first) * nearer, scale * nearer  # so that values keep their size
         loss, metrics = losses.compute_ppo_loss(
             losses.PPONetworkParams((params.actor, params.log_std), params.critic),
             normalizer_params=None,
@@ -202,8 +206,8 @@ class PPO:
             rng=jax.random.PRNGKey(0),  # unused: a normal distribution's entropy needs no sample
             ppo_network=parts,
             entropy_cost=self.settings.entropy * annealing,
-            discounting=self.settings.discount,
-            reward_scaling=self.settings.reward_scale,
+            discounting=discount,
+            reward_scaling=scale,
             gae_lambda=self.settings.gae_lambda,
             clipping_epsilon=self.settings.clip,
             vf_coefficient=2.0,

@@ -1,7 +1,9 @@
 """The learner's settings. On a CPU learning costs more than simulating, so the batch is small and little reused."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from qw_jax.settings import Count, NonNegative, Positive, Share, settings
 
@@ -30,6 +32,8 @@ class PPOSettings:
     """PPO's limit on the probability ratio."""
     discount: Share = 0.99
     """Gamma."""
+    first_discount: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """If above 0, gamma starts here, where learning is quicker, and rises to `discount` as `entropy` falls."""
     gae_lambda: Share = 0.95
     """Lambda of the advantage estimate."""
     entropy: NonNegative = 0.004

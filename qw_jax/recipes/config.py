@@ -19,7 +19,7 @@ ADDED_IN_2 = (
     *("protocol", "courses", "sturdy", "choices", "springs", "commands.only_m_s", "hardware.gain_factor"),
     *("controller.gaits", "controller.encoder", "controller.selector", "controller.dial"),
     *("controller.acceleration_m_s2", "controller.expert_speeds_m_s", "task.blind_share", "task.tolerances"),
-    *("ppo.encoder_learning_rate", "ppo.encoder_updates", "ppo.imitation"),
+    *("ppo.encoder_learning_rate", "ppo.encoder_updates", "ppo.imitation", "ppo.first_discount"),
 )
 REWARD_TABLES = ("rewards", "curriculum.rewards", "choices.rewards", "sturdy.rewards")
 GAITS = "controller.gaits"

@@ -31,7 +31,9 @@ OUR_REWARDS = {
     "track_yaw": 0.6,
     "hold_speed": 0.8,
     "contact_match": 2.0,
-    "low_swing": -0.5,
+    "low_swing": -0.6,
+    "shortfall": -1.5,
+    "alive": 2.0,
     "collisions": -1.0,
     "splay": -0.5,
     "action_change": -0.005,
@@ -68,9 +70,11 @@ MULTIGAIT = Recipe(
     ),
     courses=Courses(),
     rewards=PAPER_REWARDS | OUR_REWARDS,
-    curriculum=Curriculum(rewards={"energy": 2.5, "positive_transport_cost": -0.1}, threshold=1.4, ramp_iterations=200),
+    curriculum=Curriculum(
+        rewards={"energy": 1.5, "positive_transport_cost": -0.1}, threshold=1.25, ramp_iterations=200
+    ),
     choices=Choices(rewards={"track_speed": 1.0, "hold_speed": 0.2, "fastest_joint": -0.003, "transport_cost": -1.0}),
-    ppo=PPOSettings(discount=0.995, gae_lambda=0.9, initial_std=0.6, reward_scale=0.5),
+    ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, reward_scale=1.0),
 )
 FSM = replace(
     MULTIGAIT,
@@ -91,7 +95,7 @@ EG = replace(
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
     rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.04, "alive_at_speed": 20.0, "alive": 5.0},
     curriculum=Curriculum(),
-    ppo=replace(MULTIGAIT.ppo, discount=0.99, reward_scale=0.1, initial_std=0.8),
+    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8),
 )
 
 RECIPES = {

@@ -28,7 +28,11 @@ def selector_ppo(recipe: Recipe) -> PPOSettings:
     """The gaits' settings, for steps that are several of theirs long."""
     ppo = recipe.ppo
     return replace(
-        ppo, horizon=CHOICES_PER_ROLLOUT, discount=ppo.discount**recipe.controller.steps_per_choice, gae_lambda=0.8
+        ppo,
+        horizon=CHOICES_PER_ROLLOUT,
+        discount=ppo.discount**recipe.controller.steps_per_choice,
+        first_discount=0,
+        gae_lambda=0.8,
     )
 
 

@@ -7,10 +7,13 @@ import numpy as np
 from qw_jax.sim.course import Course
 from qw_jax.sim.physics import Body
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.terrain import Terrain, surface
 from qw_jax.tasks.randomisation import uniform
+from qw_jax.tasks.sensing import rotated
 from qw_jax.tasks.settings import Courses
 
-KINDS = ("fractal", "slope", "platforms", "gaps", "projectiles")
+SHARES = {"fractal": 0.14, "slope": 0.12, "platforms": 0.3, "gaps": 0.3, "projectiles": 0.14}  # edges are the hardest
+AHEAD_M = 0.07
 BALL_CHANCE = 0.3  # at the end of each rollout
 HIT_OFFSET_M = (0.2, 0.04, 0.04)  # how far from the trunk's centre a ball may hit
 LIMP_SHARE = 0.5  # of the legs' inertia, which a sudden blow to the trunk does not meet
@@ -18,9 +21,10 @@ LIMP_SHARE = 0.5  # of the legs' inertia, which a sudden blow to the trunk does 
 
 def draw_course(key: jax.Array, courses: Courses, level: jax.Array) -> tuple[Course, jax.Array]:
     """One kind of ground, and the momentum of the balls that are thrown there, if any."""
-    flat, kind, luck, gap_m, tile_m = uniform(key, (0, 1), (0, len(KINDS)), (0, 1), courses.gap_m, courses.tile_m)
+    flat, kind, luck, gap_m, tile_m = uniform(key, (0, 1), (0, 1), (0, 1), courses.gap_m, courses.tile_m)
     hardness = jnp.where(flat < courses.flat_share, 0, level * jnp.sqrt(luck))
-    fractal, slope, platforms, gaps, balls = hardness * (jnp.arange(len(KINDS)) == jnp.floor(kind))
+    ends = np.cumsum(list(SHARES.values()))
+    fractal, slope, platforms, gaps, balls = hardness * (jnp.arange(len(SHARES)) == jnp.sum(kind > ends[:-1]))
     rise = slope * np.tan(np.radians(courses.slope_deg))
     ground = fractal * courses.rough_m, rise, platforms * courses.step_m, gaps * courses.depth_m, (gaps > 0) * gap_m
     return Course(*ground, tile_m), balls * courses.ball_n_s
@@ -35,3 +39,11 @@ def hit(key: jax.Array, robot: Robot, body: Body, ball_n_s: jax.Array) -> Body:
     inertia = robot.model.body_inertia[robot.trunk].max() + spread.sum() - spread
     change = jnp.concatenate([impulse / robot.mass_kg, jnp.cross(draw[2:], impulse) / inertia])
     return body._replace(qvel=body.qvel.at[:6].add(change))
+
+
+def clearance_m(robot: Robot, terrain: Terrain | Course, body: Body, command: jax.Array, feet: jax.Array) -> jax.Array:
+    """Unlike a foot's distance from the ground, this keeps growing as it rises beside a wall."""
+    way = jnp.append(command[:2], 0) / jnp.maximum(jnp.linalg.norm(command[:2]), 0.1)
+    ahead = feet + AHEAD_M * rotated(body.qpos[3:7], way)
+    under, before = (surface(terrain, place[:, 0], place[:, 1])[0] for place in (feet, ahead))
+    return feet[:, 2] - robot.foot_radius_m - jnp.maximum(under, before)

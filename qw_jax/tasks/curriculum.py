@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from qw_jax.tasks.settings import Courses, Curriculum
 
 SMOOTHING = 0.05  # a new iteration's share of the running mean
-FIRST_SPEED_LEVEL = 0.25
+FIRST_SPEED_LEVEL = 0.3
+LEAST_HEADWAY = 0.65  # over platforms and gaps, as a share of the commanded speed
 
 
 class Progress(NamedTuple):
@@ -45,13 +46,14 @@ class Schedule:
         weights = {name: a + progress.blend * (b - a) for name, (a, b) in pairs.items() if a or b}
         if progress.level is None:
             return Lesson(weights)
-        return Lesson(weights, self.roughness * progress.level, jnp.minimum(FIRST_SPEED_LEVEL + progress.level, 1))
+        return Lesson(weights, self.roughness * progress.level, jnp.minimum(FIRST_SPEED_LEVEL + 2 * progress.level, 1))
 
     def update(self, progress: Progress, stats: dict[str, jax.Array]) -> Progress:
         tracking = progress.tracking + SMOOTHING * (stats["tracking"] - progress.tracking)
         begun, level = (progress.blend > 0) | (tracking > self.second.threshold), progress.level
         if self.courses and level is not None:
             coping = (tracking > self.courses.least_tracking) & (stats["falls_per_s"] < self.courses.most_falls_per_s)
+            coping &= stats["made_over_edges_m_s"] >= LEAST_HEADWAY * stats["asked_over_edges_m_s"]
             level = jnp.minimum(level + coping / self.courses.ramp_iterations, 1)
         return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1), level)
 

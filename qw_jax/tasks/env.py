@@ -11,10 +11,11 @@ from qw_jax.control import height_map, mirror
 from qw_jax.control.controller import Carry, Controller
 from qw_jax.control.mirror import Mirror
 from qw_jax.imports import Env, State
+from qw_jax.sim.course import Course
 from qw_jax.sim.engines import make_step
 from qw_jax.sim.physics import Body, Step, Substeps
 from qw_jax.sim.robot import Robot
-from qw_jax.sim.terrain import surface
+from qw_jax.sim.terrain import Terrain, surface
 from qw_jax.sim.training_model import solver_passes
 from qw_jax.tasks import courses, randomisation, sensing, steering
 from qw_jax.tasks.curriculum import Lesson, Schedule
@@ -111,7 +112,9 @@ class Locomotion(Env):
             gap_m=substeps.gap_m[-1],
             torque_nm=None if before.torque_nm is None else substeps.torque_nm.mean(axis=0),
         )
-        metrics = {f"reward/{name}": value for name, value in terms.items()} | self._measure(moment)
+        metrics = {f"reward/{name}": value for name, value in terms.items()} | self._measure(
+            moment, before.world.terrain
+        )
         metrics |= {"reward": reward / self.dt_s, "falls_per_s": (fallen & ~broken) / self.dt_s}
         done = (fallen | broken).astype(float)
         return State(episode, self.observe(episode), reward, done, metrics, info={"broken": broken})
@@ -223,6 +226,7 @@ class Locomotion(Env):
             touchdowns=touching[1:] & ~touching[:-1],
             air_s=before.air_s,
             knee_heights_m=places[1:, 2] - ground_m[1:],
+            clearance_m=courses.clearance_m(self.robot, before.world.terrain, body, command, substeps.feet_m[-1]),
             leg_phases=leg_phases,
             stepping=stepping,
             swing_height_m=self.task.swing_height_m * self.sturdy.swing_height**loudness,
@@ -231,7 +235,7 @@ class Locomotion(Env):
             loudness=loudness,
         )
 
-    def _measure(self, m: Moment) -> dict[str, jax.Array]:
+    def _measure(self, m: Moment, terrain: Terrain | Course) -> dict[str, jax.Array]:
         speed = jnp.hypot(m.substeps.rise_m_s, m.substeps.slide_m_s)
         landings = m.touchdowns & (m.air_s >= 0.025)
         measures = {
@@ -241,4 +245,9 @@ class Locomotion(Env):
         }
         if self.controller.settings.gaits:
             measures |= {"power_w": power(m), "speed_m_s": m.velocity[0], "agreement": REWARDS["contact_match"](m)}
+        if isinstance(terrain, Course):
+            edges = terrain.step_m + terrain.depth_m > 0
+            asked, made = (edges * jnp.sum(m.command[:2] * speed[:2]) for speed in (m.command, m.velocity))
+            wanted_m_s = jnp.maximum(jnp.linalg.norm(m.command[:2]), 0.1)
+            measures |= {"asked_over_edges_m_s": asked / wanted_m_s, "made_over_edges_m_s": made / wanted_m_s}
         return measures

@@ -8,7 +8,7 @@ from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward, squared
 
 SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
-RELIEF_SHARE = 0.8  # of the mapped obstacles' height, which a swing adds to its own
+RELIEF_SHARE = 0.7  # of the mapped obstacles' height, which a swing adds to its own
 
 
 def joint_power_w(m: Moment) -> jax.Array:
@@ -101,12 +101,19 @@ def low_swing(m: Moment) -> jax.Array:
     """How far, in swing heights, swinging feet are below an arc. It is higher where the map shows obstacles."""
     assert m.leg_phases is not None
     arc_m = (m.swing_height_m + RELIEF_SHARE * m.relief_m) * jnp.sin(m.leg_phases)
-    return jnp.sum(_swinging(m) * jnp.maximum(arc_m - m.substeps.gap_m[-1], 0)) / m.swing_height_m
+    return jnp.sum(_swinging(m) * jnp.maximum(arc_m - m.clearance_m, 0)) / m.swing_height_m
 
 
 @reward
 def speed_error(m: Moment) -> jax.Array:
     return jnp.abs(m.command[0] - m.velocity[0])
+
+
+@reward
+def shortfall(m: Moment) -> jax.Array:
+    """The share of its commanded speed that the robot fails to make, so that stopping at an edge never pays."""
+    wanted = jnp.maximum(squared(m.command[:2]), SLOWEST_M_S**2)
+    return jnp.clip(jnp.sum(m.command[:2] * (m.command - m.velocity)[:2]) / wanted, 0, 1.5)
 
 
 @reward

@@ -28,6 +28,7 @@ class Moment(NamedTuple):
     touchdowns: jax.Array  # (S, 4) true at the first physics step of each contact
     air_s: jax.Array  # (4,) time since each foot last touched, before this step
     knee_heights_m: jax.Array  # (4,) above the ground
+    clearance_m: jax.Array  # (4,) of each foot over the ground under it and just ahead; negative in a gap
     leg_phases: jax.Array | None  # (4,) of the gait clock, if the controller has one
     stepping: jax.Array  # 1 for each leg that follows the clock, 0 for one that stands
     swing_height_m: jax.Array | float  # the setting, at this position of the dial

@@ -10,9 +10,13 @@ from qw_jax.sim.physics import Body
 from qw_jax.tasks.settings import Hardware
 
 
-def in_trunk_frame(body: Body, vector: jax.Array) -> jax.Array:
-    w, axis = body.qpos[3], -body.qpos[4:7]
+def rotated(quaternion: jax.Array, vector: jax.Array) -> jax.Array:
+    w, axis = quaternion[0], quaternion[1:]
     return vector + 2 * jnp.cross(axis, jnp.cross(axis, vector) + w * vector)
+
+
+def in_trunk_frame(body: Body, vector: jax.Array) -> jax.Array:
+    return rotated(body.qpos[3:7] * jnp.array([1, -1, -1, -1]), vector)
 
 
 def true_sensors(body: Body, contact: jax.Array) -> Sensors:
