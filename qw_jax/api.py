@@ -110,9 +110,11 @@ def video(policy: str | Path, out: str | Path, *, force: bool = False, **setting
 
 def reproduce(paper: str, out: str | Path, *, on_progress: Watcher | None = None, **settings: Any) -> dict[str, Any]:
     """Write a paper's reproduction to `out/report.html`, and return its figures. `settings` are `qw reproduce`'s."""
+    from qw_jax.studies.multigait_paper.study import reproduce_multigait
     from qw_jax.studies.quiet_paper.study import reproduce_quiet
     from qw_jax.studies.settings import ReproduceSettings
 
-    if paper != "quiet":
-        raise unknown("reproduction", paper, ["quiet"])
-    return reproduce_quiet(_path(out), validated(ReproduceSettings, settings), on_progress or (lambda _: None))
+    studies = {"quiet": reproduce_quiet, "multigait": reproduce_multigait}
+    if paper not in studies:
+        raise unknown("reproduction", paper, studies)
+    return studies[paper](_path(out), validated(ReproduceSettings, settings), on_progress or (lambda _: None))

@@ -8,7 +8,9 @@ from qw_jax.studies.settings import ReproduceSettings
 
 def main(argv: list[str]) -> None:
     parser = Parser("reproduce")
-    parser.add_argument("paper", metavar="PAPER", help="quiet: Watanabe et al., ICRA 2025.")
+    parser.add_argument(
+        "paper", metavar="PAPER", help="quiet: Watanabe et al., ICRA 2025. multigait: Wang et al., FITEE 2025."
+    )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="For report.html, figures.json and runs."
     )
@@ -17,6 +19,7 @@ def main(argv: list[str]) -> None:
     given, settings = parser.parse(argv)
     from qw_jax import api
     from qw_jax.cli import output
+    from qw_jax.studies.multigait_paper.tables import table_3
     from qw_jax.studies.quiet_paper.report import table_iii
     from qw_jax.studies.tables import Table
 
@@ -24,7 +27,15 @@ def main(argv: list[str]) -> None:
         figures = api.reproduce(given.paper, given.out, on_progress=watch, **settings)
     if given.json:
         output.print_json(figures)
+        return
+    if given.paper == "quiet":
+        parts = {"Claim": (table_iii(figures["seeds"]), figures["claims"])}
     else:
-        output.print_table(table_iii(figures["seeds"]))
-        output.print_table(Table(["Claim", "Verdict"], [(c["claim"], c["verdict"]) for c in figures["claims"]]), "left")
-        print(f"Report: {given.out / 'report.html'}")
+        parts = {
+            f"Claim, on the {name}": (table_3(each), figures["claims"][name])
+            for name, each in figures["robots"].items()
+        }
+    for title, (table, claims) in parts.items():
+        output.print_table(table)
+        output.print_table(Table([title, "Verdict"], [(claim["claim"], claim["verdict"]) for claim in claims]), "left")
+    print(f"Report: {given.out / 'report.html'}")

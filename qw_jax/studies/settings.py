@@ -1,5 +1,6 @@
 """The settings of `qw eval`, `qw play`, `qw reproduce` and `qw bench`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -54,14 +55,18 @@ class VideoSettings(Conditions):
 class ReproduceSettings:
     train: bool = False
     """Train every controller anew, instead of using the shipped ones."""
-    seeds: Count = 3
-    """Seeds of each controller, with --train."""
+    seeds: Count | None = None
+    """Seeds of each controller, with --train: by default 3 for quiet, and 1 for multigait."""
     steps: Count | None = None
     """Steps of each training, instead of its recipe's."""
-    runs: Count = 10
-    """Runs of each policy's level walk."""
+    runs: Count | None = None
+    """Runs of each level walk for quiet, by default 10; tries of each terrain for multigait, by default 20."""
     only: tuple[str, ...] = ()
-    """Just these recipes."""
+    """Just these recipes of quiet, or controllers of multigait."""
+    robots: tuple[Literal["a1", "lite3"], ...] = ()
+    """For multigait, just these robots: a1 or lite3."""
+    policies: Path | None = None
+    """For multigait, a folder with a1-multigait.onnx and the like, instead of the shipped policies."""
 
 
 @settings

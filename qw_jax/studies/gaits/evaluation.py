@@ -1,6 +1,7 @@
 """The whole protocol for one policy."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.grounds import COURSES
@@ -12,7 +13,7 @@ from qw_jax.studies.settings import EvalSettings
 from qw_jax.studies.tables import PAPER_SPEEDS_M_S, Figures, spread
 
 
-def headline(rows: list[Figures]) -> Figures:
+def _headline(rows: list[Figures]) -> Figures:
     """The level figures that the paper reports."""
     held, figures = level.held_speeds(rows), dict[str, float | None]()
     for name, speed in PAPER_SPEEDS_M_S.items():
@@ -23,6 +24,21 @@ def headline(rows: list[Figures]) -> Figures:
         "speeds_held": len(held),
         "contact_agreement": spread(row["contact_agreement"] for row in rows if row["held"])[0],
         "feasible_m_s": level.feasible_range(rows),
+    }
+
+
+def summarise(records: Mapping[str, list[Figures]]) -> Figures:
+    """From the records of "level", and of "transitions" and each terrain if they were run."""
+    rows = level.by_speed(records["level"])
+    terrains = {name: terrain.success(records[name]) for name in COURSES if name in records}
+    switching = transitions.smoothness(records["transitions"]) if "transitions" in records else None
+    return {
+        **_headline(rows),
+        **{f"success_{name}": result["crossed"] / result["tries"] for name, result in terrains.items()},
+        "joint_velocity_ratio": switching and switching["joint_velocity_ratio"],
+        "by_speed": rows,
+        "terrains": terrains,
+        "transitions": switching,
     }
 
 
@@ -42,20 +58,6 @@ def evaluate_gaits(policy: Policy, chosen: EvalSettings) -> tuple[Figures, Trace
     records = defaultdict[str, list[Figures]](list)
     for (name, _), result in zip(jobs, run_jobs([job for _, job in jobs]), strict=True):
         records[name] += result
-
-    rows = level.by_speed(records["level"])
-    terrains = {name: terrain.success(records[name]) for name in COURSES if name in records}
-    switching = transitions.smoothness(records["transitions"]) if "transitions" in records else None
     ramp, trace = speed_ramp(judge, min(chosen.runs, RAMP_RUNS)) if chosen.ramp else (None, None)
-    figures = {
-        **headline(rows),
-        **{f"success_{name}": result["crossed"] / result["tries"] for name, result in terrains.items()},
-        "joint_velocity_ratio": switching and switching["joint_velocity_ratio"],
-        "speed_ramp_falls": ramp and ramp["falls"],
-        "by_speed": rows,
-        "terrains": terrains,
-        "speed_ramp": ramp,
-        "transitions": switching,
-        "commands": judge.obedience(),
-    }
-    return figures, trace
+    others = {"speed_ramp_falls": ramp and ramp["falls"], "speed_ramp": ramp, "commands": judge.obedience()}
+    return summarise(records) | others, trace

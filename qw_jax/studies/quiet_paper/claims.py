@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from qw_jax.studies.quiet_paper.protocol import FIG_3_SPEEDS_M_S, walks
 from qw_jax.studies.quiet_paper.published import CONTROLLERS
+from qw_jax.studies.reproduction import FAILS, HOLDS, UNTESTABLE, Verdict
 from qw_jax.studies.tables import MEASURES, Figures, cell, spread
 
-HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "cannot be tested in simulation"
 RULE = (
     "A difference holds when the means over seeds differ in the claimed direction by more than the larger standard "
     "deviation. Only seeds that walk count: within a tenth of 0.10 m/s, with no fall, a real step a second from every "
@@ -17,12 +16,6 @@ RULE = (
 TOUCHDOWN, RAMP, LEVEL = "touchdown_m_s", "steepest_ramp_deg", "simulated_level_db"
 Seeds = dict[str, list[Figures]]
 Finding = tuple[bool, str]
-
-
-class Verdict(NamedTuple):
-    claim: str
-    verdict: str
-    evidence: str
 
 
 def _below(low: Sequence[float | None], high: Sequence[float | None]) -> bool:

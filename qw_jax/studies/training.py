@@ -1,0 +1,63 @@
+"""Training every controller of a paper: what is finished is skipped, and the rest is resumed."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qw_jax.errors import InputError
+from qw_jax.learn import devices
+from qw_jax.learn.loop import Watcher, checkpoints_of
+from qw_jax.recipes.compose import compose
+from qw_jax.recipes.creation import create_runs
+from qw_jax.recipes.recipe import Recipe
+from qw_jax.recipes.run_folder import RunFolder
+from qw_jax.recipes.stages import earlier_stages, last_iterations
+from qw_jax.recipes.training import finish_runs
+
+log = logging.getLogger(__name__)
+
+
+def _steps_left(run: RunFolder, recipe: Recipe) -> int:
+    if run.policy_file.exists():
+        return 0
+    done = max(checkpoints_of(run.path).iterations(), default=0) / max(1, last_iterations(recipe))
+    own = recipe.steps * (recipe.choices.steps_share if recipe.controller.selector else 1) * max(0, 1 - done)
+    return round(own) + sum(_steps_left(run.stage(name), stage) for name, stage in earlier_stages(recipe).items())
+
+
+def train_all(
+    folder: Path,
+    wanted: Mapping[str, tuple[str, dict[str, Any]]],
+    steps: int | None,
+    seeds: int,
+    core_steps_per_s: float,
+    watch: Watcher,
+) -> dict[str, list[RunFolder]]:
+    """`wanted` has a recipe and its settings for each subfolder. The result has each one's seeds."""
+    devices.prepare()
+    devices.warn_of_unused_gpu()
+    runs = {name: [RunFolder(folder / name / f"seed-{seed}") for seed in range(seeds)] for name in wanted}
+    plan = {}
+    for name, (recipe_name, settings) in wanted.items():
+        recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}), devices.on_cpu())
+        plan |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}
+    for run, recipe in plan.items():
+        if run.config_file.exists() and run.recipe().steps != recipe.steps:
+            raise InputError(
+                f"{run.path} is a run of {run.recipe().steps:,} steps; give those --steps, or another --out."
+            )
+    steps_left = {run: _steps_left(run, recipe) for run, recipe in plan.items() if not run.policy_file.exists()}
+    cost = f"{len(steps_left)} of {len(plan)} runs are left to train: {sum(steps_left.values()):,} steps"
+    cores = devices.make_mesh(recipe.ppo).size
+    minutes = sum(steps_left.values()) / (core_steps_per_s * cores) / 60
+    log.info(f"{cost}, roughly {minutes:.0f} minutes on {cores} CPU core(s)." if devices.on_cpu() else f"{cost}.")
+
+    for of_recipe in runs.values():
+        unfinished = [run for run in of_recipe if run in steps_left]
+        for run in unfinished:
+            if not run.config_file.exists():
+                create_runs(plan[run], run.path, 1, None)
+        finish_runs(unfinished, watch)
+    return runs
