@@ -89,7 +89,9 @@ def test_a_ball_of_2_kg_arrives_level_at_4_m_s_every_2_s():
     for thrown in (2000, 4000):
         velocity = trace.qvel[thrown + 50, 0, -6:-3]
         assert np.hypot(*velocity[:2]) == pytest.approx(4) and velocity[2] == pytest.approx(0.981, abs=0.02)
-        assert np.linalg.norm(trace.qvel[thrown : thrown + 300, 0, :2], axis=-1).max() > 0.1  # it hit, if only a glancing blow
+        assert (
+            np.linalg.norm(trace.qvel[thrown : thrown + 300, 0, :2], axis=-1).max() > 0.1
+        )  # it hit, if only a glancing blow
 
 
 @pytest.mark.parametrize("height_map", [True, False])

@@ -21,7 +21,7 @@ class Evaluation(NamedTuple):
 
 
 def protocol_of(policy: Policy, chosen: EvalSettings) -> str:
-    return chosen.protocol or policy.controller.metadata["config"].get("protocol", "quiet")
+    return chosen.protocol or policy.recipe.protocol
 
 
 def _evaluate_quiet(policy: Policy, chosen: EvalSettings) -> tuple[dict[str, Any], Trace | None]:

@@ -108,7 +108,9 @@ def _crosses(terrains: Sequence[str], ties: bool, results: Results, ours: str, *
     counts = {name: _crossed(results[name], terrains) for name in (ours, *rivals)}
     best = max(rivals, key=counts.__getitem__)
     verdict = (
-        HOLDS if ties and counts[ours] >= counts[best] else _all_lower([order_of_shares(counts[best], counts[ours])])
+        HOLDS
+        if ties and counts[ours][0] >= max(1, counts[best][0])
+        else _all_lower([order_of_shares(counts[best], counts[ours])])
     )
     shown = (f"{_label(name)} {counts[name][0]} of {counts[name][1]}" for name in (ours, best))
     return verdict, f"Crossings: {'; '.join(shown)}."
