@@ -60,7 +60,7 @@ class SelectorSettings:
     """Widths of its hidden layers."""
     frequencies: Annotated[Count, Field(ge=2, le=20)] = 5
     """Evenly spaced frequencies of each gait that it picks from, 2 to 20."""
-    speeds: Annotated[Count, Field(le=100)] = 24
+    speeds: Annotated[Count, Field(le=100)] = 22
     """Evenly spaced speeds at which each choice is measured first, 100 at most."""
     blend_s: NonNegative = 0.0
     """Time over which one gait's policy fades into the next; 0 switches at once."""

@@ -12,9 +12,9 @@ GAITS = {
     "walk": GaitRange(
         offsets=(0, 0.25, 0.75, 0.5), swing_share=0.25, frequency_hz=(0.8, 1.6), stride_m=0.55, top_m_s=1
     ),
-    "trot": GaitRange(offsets=(0, 0.5, 0.5, 0), swing_share=0.5, frequency_hz=(1.2, 2.4), stride_m=0.9, top_m_s=2.2),
+    "trot": GaitRange(offsets=(0, 0.5, 0.5, 0), swing_share=0.5, frequency_hz=(1.2, 2.4), stride_m=1.08, top_m_s=2.6),
     "gallop": GaitRange(
-        offsets=(0, 0.8, 0.4, 0.2), swing_share=0.75, frequency_hz=(2, 3.2), stride_m=1.3, top_m_s=3, roughness=0.7
+        offsets=(0, 0.8, 0.4, 0.2), swing_share=0.75, frequency_hz=(2, 3.2), stride_m=1.3, top_m_s=2.75, roughness=0.7
     ),
 }
 PAPER_REWARDS = {
@@ -29,11 +29,11 @@ PAPER_REWARDS = {
 }
 OUR_REWARDS = {
     "track_yaw": 0.6,
-    "hold_speed": 0.8,
+    "hold_speed": 1.0,
     "contact_match": 2.0,
     "low_swing": -0.6,
     "shortfall": -1.5,
-    "alive": 2.0,
+    "alive": 3.0,
     "collisions": -1.0,
     "splay": -0.5,
     "action_change": -0.005,
@@ -60,7 +60,7 @@ MULTIGAIT = Recipe(
     ),
     task=TaskSettings(episode_s=8.0, speed_tolerance=0.25, yaw_tolerance=0.25, swing_height_m=0.04),
     commands=Commands(
-        vx=(-0.6, 3.0), vy=(-0.4, 0.4), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
+        vx=(-0.6, 2.75), vy=(-0.4, 0.4), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
     ),
     randomisation=Randomisation(
         payload_kg=(-2.0, 4.0), friction=(0.3, 1.7), push_m_s=0.2, push_every_s=5.0, force_n=0.0, torque_nm=0.0
@@ -71,9 +71,19 @@ MULTIGAIT = Recipe(
     courses=Courses(),
     rewards=PAPER_REWARDS | OUR_REWARDS,
     curriculum=Curriculum(
-        rewards={"energy": 1.5, "positive_transport_cost": -0.1}, threshold=1.25, ramp_iterations=200
+        rewards={"energy": 1.5, "easy_ground_cost": -1.8, "positive_transport_cost": -0.1},
+        threshold=1.25,
+        ramp_iterations=200,
     ),
-    choices=Choices(rewards={"track_speed": 1.0, "hold_speed": 0.2, "fastest_joint": -0.003, "transport_cost": -1.0}),
+    choices=Choices(
+        rewards={
+            "track_speed": 1.0,
+            "hold_speed": 0.2,
+            "shortfall": -1.0,
+            "fastest_joint": -0.003,
+            "transport_cost": -1.0,
+        }
+    ),
     ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, reward_scale=1.0),
 )
 FSM = replace(

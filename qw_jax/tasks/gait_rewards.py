@@ -8,7 +8,8 @@ from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward, squared
 
 SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
-RELIEF_SHARE = 0.7  # of the mapped obstacles' height, which a swing adds to its own
+EASY_RELIEF_M = 0.025
+RELIEF_SHARE = 0.8  # of the mapped obstacles' height, which a swing adds to its own
 
 
 def joint_power_w(m: Moment) -> jax.Array:
@@ -56,6 +57,12 @@ def power(m: Moment) -> jax.Array:
 @reward
 def transport_cost(m: Moment) -> jax.Array:
     return _per_distance(m, power(m))
+
+
+@reward
+def easy_ground_cost(m: Moment) -> jax.Array:
+    """`transport_cost`, fading where the map shows obstacles: thrift there makes the robot give up."""
+    return jnp.minimum(transport_cost(m), 2) * jnp.exp(-m.relief_m / EASY_RELIEF_M)
 
 
 @reward

@@ -197,6 +197,6 @@ class TaskSettings:
     """A usual swing's height, and the top of the arc that `swing_arc` asks for."""
     clip_reward: bool = True
     """A step's total reward is never below zero, so that falling never pays."""
-    blind_share: Share = 0.25
+    blind_share: Share = 0.15
     """The share of episodes in which a gait goes without its height map."""
     tolerances: Tolerances = Tolerances()

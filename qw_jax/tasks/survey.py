@@ -12,7 +12,7 @@ from qw_jax.tasks.curriculum import Lesson
 SETTLE_S = 1.0  # after the command has been eased into
 # Tighter than evaluation's 10% or 0.05 m/s, so that a feasible choice is not a marginal one.
 MISS_SHARE, MISS_M_S = 0.06, 0.04
-LEAST_AGREEMENT = 0.8
+LEAST_AGREEMENT, LEAST_FLYING_AGREEMENT = 0.85, 0.8  # the second for gaits whose feet mostly swing
 
 
 def take_survey(env: Choosing) -> Survey:
@@ -47,7 +47,6 @@ def take_survey(env: Choosing) -> Survey:
     seen = {name: np.nan_to_num(np.asarray(values, float)).reshape(shape) for name, values in trials.items()}
     miss = np.where(seen["fell"], speeds[-1], np.abs(seen["speed_m_s"] - speeds[:, None]))
     tracked = miss < np.maximum(MISS_SHARE * speeds[:, None], MISS_M_S)
+    least = np.where(selector.patterns[:, 4:8].mean(axis=1) > 0.5, LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
     cost = seen["power_w"] / (9.81 * legs.robot.mass_kg * np.maximum(seen["speed_m_s"], speeds[0] / 2))
-    return Survey(
-        cost.round(4), seen["reward"].round(4), miss.round(4), tracked & (seen["agreement"] >= LEAST_AGREEMENT)
-    )
+    return Survey(cost.round(4), seen["reward"].round(4), miss.round(4), tracked & (seen["agreement"] >= least))

@@ -1,0 +1,120 @@
+"""Multi-gait ONNX files with untrained networks and a made-up survey, so that the right choice is known."""
+
+import jax
+import numpy as np
+import pytest
+import scipy.special
+import scipy.stats
+
+from qw_jax import runtime
+from qw_jax.control.export import stored_weights
+from qw_jax.control.network import prefixed
+from qw_jax.control.selector import Selector, Survey
+from qw_jax.errors import InputError
+from qw_jax.learn.exploration import Choice
+from qw_jax.recipes import config, variants
+from qw_jax.recipes.assemble import make_controller
+from qw_jax.recipes.exporting import policy_bytes, trained_actor
+from qw_jax.recipes.multigait import MULTIGAIT
+from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.stages import gait_stage
+from qw_jax.sim.robot import load_robot
+
+SMALL = {"hidden": [8], "encoder": {"history": 6, "hidden": [8], "latent": 2}, "selector.hidden": [8]}
+RECIPE = config.changed(
+    MULTIGAIT, {"commands.vx": [0, 3], "controller": SMALL | {"selector.frequencies": 3, "selector.speeds": 6}}
+)
+# By speed, from 0.5 to 3 m/s. The slow gallop is always cheapest, but is feasible only from 2 m/s.
+CHEAPEST = [("walk", 0.8), ("trot", 1.8), ("trot", 2.4), ("gallop", 2.0), ("gallop", 2.0), ("gallop", 2.0)]
+
+
+def random_like(shapes, rng):
+    return jax.tree.map(lambda x: rng.normal(0, 0.1, x.shape).astype(np.float32), shapes)
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    robot, rng, key = load_robot("a1"), np.random.default_rng(0), jax.random.PRNGKey(0)
+    controller = make_controller(RECIPE, robot)
+    selector = Selector(controller)
+    cost, feasible = np.ones((6, 9)), np.ones((6, 9), bool)
+    cost[0, 0], cost[1, 4], cost[1:3, 5], cost[:, 6], feasible[:3, 6] = 0.4, 0.4, 0.6, 0.1, False
+    gait = jax.eval_shape(lambda: controller.actor.init(key) | controller.encoder.init(key))
+    shapes = dict.fromkeys(RECIPE.controller.gaits, gait) | {"selector": jax.eval_shape(selector.network.init, key)}
+    weights, file = random_like(prefixed(shapes), rng), tmp_path_factory.mktemp("selector") / "policy.onnx"
+    weights["selector/bias_1"][6] = 30  # a network that longs for the infeasible choice
+    log_std = {name: [float(i)] * 12 for i, name in enumerate(RECIPE.controller.gaits)}
+    survey = Survey(cost, -3 * cost, np.zeros((6, 9)), feasible)
+    file.write_bytes(policy_bytes(RECIPE, robot, weights, log_std, 0, survey))
+    return open_policy(file)
+
+
+def opened(content, tmp_path):
+    (file := tmp_path / "variant.onnx").write_bytes(content)
+    return runtime.Controller(file)
+
+
+def drive(controller, speeds, **inputs):
+    controller.reset()
+    rest = {"joint_pos": controller.default_pose, "joint_vel": np.zeros(12), "gravity": [0, 0, -1], "gyro": np.zeros(3)}
+    steps = [controller.step(**rest, command=[speed, 0, 0], **inputs) for speed in speeds]
+    assert controller.fault is None
+    return {name: np.array([step[name] for step in steps]) for name in steps[0]}
+
+
+def last_choice(controller, speed):
+    seen = drive(controller, [speed] * 80)
+    return controller.metadata["gait_names"][seen["gait"][-1].argmax()], pytest.approx(seen["stride_hz"][-1, 0])
+
+
+def test_the_selector_takes_the_best_feasible_choice_five_times_a_second(policy):
+    assert [last_choice(policy.controller, speed) for speed in np.arange(1, 7) / 2] == CHEAPEST
+    seen = drive(policy.controller, np.linspace(0, 3, 300))
+    changes = np.flatnonzero(np.diff(seen["stride_hz"][:, 0])) + 1
+    assert len(changes) >= 3 and not (changes % 10).any() and set(seen["gait"].ravel()) == {0, 1}
+    assert {"gait": "gallop", "frequency_hz": 2.0, "speeds_m_s": [2, 3]} in policy.controller.metadata["feasible"]
+
+
+def test_the_state_machine_has_only_the_six_single_gaits(policy, tmp_path):
+    machine = opened(variants.state_machine(policy), tmp_path)
+    assert [last_choice(machine, speed) for speed in (0.5, 1, 2)] == [("walk", 0.8), ("trot", 2.4), ("gallop", 2.0)]
+    with pytest.raises(InputError, match="surveyed at 3"):
+        variants.state_machine(policy, 4)
+
+
+def test_blending_fades_from_gait_to_gait(policy, tmp_path):
+    mix = drive(opened(variants.blended(policy, 0.4), tmp_path), [0.5] * 50 + [1.5] * 70)["gait"]
+    np.testing.assert_allclose(mix.sum(axis=1), 1, atol=1e-6)
+    assert np.abs(np.diff(mix, axis=0)).max() == pytest.approx(1 / 20, abs=1e-5) and list(mix[-1]) == [0, 1, 0]
+
+
+def test_a_single_gait_acts_as_it_does_under_the_selector(policy, tmp_path):
+    walk, speeds = opened(variants.single_gait(policy, "walk"), tmp_path), [0.4] * 60
+    step = np.where(np.array(walk.metadata["height_grid"])[:, 0] > 0.5, 0.05, 0)
+    alone, together = drive(walk, speeds, frequency=[0.8], heights=step), drive(policy.controller, speeds, heights=step)
+    for name in alone.keys() - {"gait"}:
+        np.testing.assert_allclose(alone[name], together[name], atol=1e-5)
+    assert np.abs(alone["target"] - drive(walk, speeds, frequency=[0.8])["target"]).max() > 1e-4
+    np.testing.assert_allclose(
+        alone["target"], drive(walk, speeds, frequency=[0.8], heights=step - 2)["target"], atol=1e-5
+    )
+    assert [drive(walk, [0.1], frequency=[hz])["stride_hz"][0, 0] for hz in (0, 0.1, 9)] == pytest.approx(
+        [1.6, 0.8, 1.6]
+    )
+
+
+def test_a_new_gait_starts_from_the_most_alike(policy):
+    bound = config.changed(RECIPE, {"controller.gaits.bound": {"offsets": [0, 0, 0.5, 0.5], "swing_share": 0.7}})
+    weights, log_std = trained_actor(policy, gait_stage(bound, "bound"))
+    np.testing.assert_array_equal(weights["encoder/kernel_0"], stored_weights(policy.file)["gallop/encoder/kernel_0"])
+    assert log_std[0] == 2
+
+
+def test_choices_are_drawn_and_scored_as_scipy_would():
+    choice, logits = Choice(4), np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]], np.float32)
+    new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0])})
+    odds = scipy.special.softmax(logits + np.array([0, 0, -90, 1]), axis=1)
+    np.testing.assert_allclose(choice.sample(new, choice.noise(jax.random.key(0), 20000)).mean(0), odds[0], atol=0.01)
+    assert choice.entropy(new, None) == pytest.approx(scipy.stats.entropy(odds[0]), rel=1e-5)
+    divergence = choice.create_dist(new).kl_divergence(choice.create_dist(old))
+    assert divergence == pytest.approx(scipy.stats.entropy(odds[1], odds[0]), rel=1e-5)
