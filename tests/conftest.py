@@ -3,14 +3,21 @@ import subprocess
 import sys
 import tempfile
 
+import filelock
 import pytest
 
 # Tests share compiled programs with each other, and never with the user's cache.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", tempfile.mkdtemp(prefix="qw-jax-tests-"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+# Tests run a program briefly, so optimising it costs more time than it saves.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "1")
 
 from qw_jax.cli import main
+from qw_jax.learn import devices
+
+devices.prepare()  # before any test starts JAX, so that this process compiles the same programs as `qw` does
 
 QW = [sys.executable, "-m", "qw_jax"]
 # One small run that many tests share, so that its program compiles once.
@@ -25,22 +32,39 @@ def run_qw(*arguments, **options):
 
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny") / "run"
-    done = run_qw("train", *TINY, "--out", folder)
-    assert done.returncode == 0, done.stderr
+    """Trained once for all of pytest-xdist's workers, so tests copy it before they change it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "tiny" / "run"
+    with filelock.FileLock(folder.parent.with_suffix(".lock")):
+        if not (folder / "report.html").exists():
+            done = run_qw("train", *TINY, "--out", folder)
+            assert done.returncode == 0, done.stderr
     return folder
 
 
 @pytest.fixture
-def refused(capsys, tmp_path, monkeypatch):
+def qw(capsys):
+    """As `run_qw`, but in this process, which saves seconds of imports."""
+
+    def run(*arguments):
+        status = 0
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as stopped:
+            status = stopped.code
+        return subprocess.CompletedProcess(arguments, status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(qw, tmp_path, monkeypatch):
     """Run `qw` in an empty folder, expect exit 2 with one line, and return that line."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert (stopped.value.code, out, err.count("\n")) == (2, "", 1), err
-        return err
+        done = qw(*arguments)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
+        return done.stderr
 
     return run

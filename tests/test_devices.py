@@ -1,7 +1,7 @@
 import socket
 
 import numpy as np
-from conftest import TINY, TINY_ITERATIONS, run_qw
+from conftest import TINY, TINY_ITERATIONS
 from runs import curve, start, wait_for
 
 
@@ -13,7 +13,7 @@ def assert_learns_alike(folder, tiny_run):
     assert list(curve(folder, "iteration")) == list(range(1, TINY_ITERATIONS + 1))
 
 
-def test_two_hosts_of_two_devices_learn_alike_stop_when_one_dies_and_resume_on_one_device(tiny_run, tmp_path):
+def test_two_hosts_of_two_devices_learn_alike_stop_when_one_dies_and_resume_on_one_device(tiny_run, tmp_path, qw):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     folder, cluster = tmp_path / "run", ["--coordinator", address, "--processes", 2, "--process-id"]
@@ -28,7 +28,7 @@ def test_two_hosts_of_two_devices_learn_alike_stop_when_one_dies_and_resume_on_o
     assert first.returncode == 1 and "Lost contact with another host" in said
     assert len(list((folder / "tensorboard").iterdir())) == 1
 
-    done = run_qw("train", "--resume", folder, "--eval-runs", 0)
+    done = qw("train", "--resume", folder, "--eval-runs", 0)
     assert "Resuming at iteration 3" in done.stderr and "1 CPU core" in done.stderr
     assert_learns_alike(folder, tiny_run)
 

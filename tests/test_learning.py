@@ -3,7 +3,8 @@ from conftest import run_qw
 from runs import curve
 
 
-def test_the_policy_improves_alike_on_both_engines(tmp_path):
+def test_the_policy_improves_alike_on_both_engines(tmp_path, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # long enough to gain from optimised code, which is what users run
     rewards = {}
     for engine in ("fused", "mjx"):
         flags = [

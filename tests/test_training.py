@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import TINY, TINY_ITERATIONS, run_qw
+from conftest import TINY, TINY_ITERATIONS
 from runs import curve, start, wait_for
 
 from qw_jax.cli import main
@@ -49,7 +49,7 @@ def test_a_run_folder_is_complete(tiny_run):
     assert set(curve(tiny_run, "phase")) == {1, 2}
 
 
-def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, tmp_path):
+def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, tmp_path, qw):
     process = start(*TINY, "--out", tmp_path / "first")
     wait_for(process, tmp_path / "first", 7)
     process.send_signal(signal.SIGINT)
@@ -59,15 +59,15 @@ def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, 
     process = start("--resume", folder)
     wait_for(process, folder, 30)  # a checkpoint is being written now
     process.send_signal(signal.SIGSTOP)
-    assert "Another process" in run_qw("train", "--resume", folder).stderr
+    assert "Another process" in qw("train", "--resume", folder).stderr
     process.kill()
     process.communicate()
     assert not (folder / "policy.onnx").exists()
-    assert run_qw("train", "--resume", folder, "--eval-runs", 0).returncode == 0
+    assert qw("train", "--resume", folder, "--eval-runs", 0).returncode == 0
     assert_same_run(folder, tiny_run)
 
 
-def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path):
+def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path, qw):
     folder = shutil.copytree(tiny_run, tmp_path / "run")
     largest = max(
         (f for f in (folder / "checkpoints" / str(TINY_ITERATIONS)).rglob("*") if f.is_file()), key=os.path.getsize
@@ -75,7 +75,7 @@ def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path):
     content = bytearray(largest.read_bytes())
     content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)
     largest.write_bytes(content)
-    done = run_qw("train", "--resume", folder, "--eval-runs", 1)
+    done = qw("train", "--resume", folder, "--eval-runs", 1)
     assert f"is damaged; using checkpoint {TINY_ITERATIONS - 5}" in done.stderr
     assert_same_run(folder, tiny_run)
     assert json.loads((folder / "eval.json").read_text())["runs"] == 1
@@ -90,13 +90,13 @@ def test_a_run_with_only_damaged_checkpoints_is_refused_and_kept(tiny_run, tmp_p
     assert (folder / "metrics.jsonl").read_bytes() == (tiny_run / "metrics.jsonl").read_bytes()
 
 
-def test_a_diverged_learner_stops_and_keeps_its_last_good_checkpoint(tiny_run, tmp_path):
+def test_a_diverged_learner_stops_and_keeps_its_last_good_checkpoint(tiny_run, tmp_path, qw):
     folder = cut_back(tiny_run, tmp_path / "run")
     state, last = final_state(folder), TINY_ITERATIONS - 10
     (rate,) = (name for name in state if name.endswith("hyperparams-learning_rate"))
     state[rate] = np.float32(1e30)
     Checkpoints(folder / "checkpoints").save(last, state)
-    done = run_qw("train", "--resume", folder)
+    done = qw("train", "--resume", folder)
     assert done.returncode == 1 and f"diverged in iteration {last + 1}, and checkpoint {last} is intact" in done.stderr
     np.testing.assert_equal(final_state(folder), state)
 
@@ -125,16 +125,14 @@ def test_an_existing_run_is_never_overwritten(tiny_run, refused):
     assert (tiny_run / "config.toml").read_bytes() == before
 
 
-def test_a_sweep_from_a_stored_config_repeats_the_single_run_and_compares(tiny_run, tmp_path):
-    done = run_qw(
-        "train", "--config", tiny_run / "config.toml", "--seeds", 2, "--eval-runs", 0, "--out", tmp_path / "two"
-    )
+def test_a_sweep_from_a_stored_config_repeats_the_single_run_and_compares(tiny_run, tmp_path, qw):
+    done = qw("train", "--config", tiny_run / "config.toml", "--seeds", 2, "--eval-runs", 0, "--out", tmp_path / "two")
     assert done.returncode == 0, done.stderr
     same, other = (curve(tmp_path / "two" / f"seed-{seed}", "tracking")[:3] for seed in (0, 1))
     np.testing.assert_allclose(same, curve(tiny_run, "tracking")[:3], rtol=0.01)
     assert not np.allclose(other, same, rtol=0.01)
 
-    done = run_qw("compare", tmp_path / "two", "--json", "--runs", 1, "--ramp", "false", "--out", tmp_path / "c.html")
+    done = qw("compare", tmp_path / "two", "--json", "--runs", 1, "--ramp", "false", "--out", tmp_path / "c.html")
     ((_, result),) = json.loads(done.stdout).items()
     speeds = [seed["speed_m_s"] for seed in result["seeds"]]
     assert (result["mean"]["speed_m_s"], result["std"]["speed_m_s"]) == pytest.approx(
@@ -143,8 +141,8 @@ def test_a_sweep_from_a_stored_config_repeats_the_single_run_and_compares(tiny_r
     assert "(2 seeds)" in (tmp_path / "c.html").read_text()
 
 
-def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path):
-    done = run_qw("train", *TINY, "--seed", 5, "--init-from", tiny_run / "policy.onnx", "--out", tmp_path / "run")
+def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path, qw):
+    done = qw("train", *TINY, "--seed", 5, "--init-from", tiny_run / "policy.onnx", "--out", tmp_path / "run")
     assert done.returncode == 0, done.stderr
     first, theirs = curve(tmp_path / "run", "action_std")[0], curve(tiny_run, "action_std")
     assert first == theirs[-1] != theirs[0]
