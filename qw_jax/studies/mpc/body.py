@@ -1,5 +1,7 @@
 """The robot's kinematics, from MuJoCo, in the heading frame: at the trunk, with z up and x where the trunk faces."""
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -26,7 +28,8 @@ class Body:
         self, joint_pos: np.ndarray, joint_vel: np.ndarray, gravity: np.ndarray, gyro: np.ndarray, velocity: np.ndarray
     ) -> None:
         model, data = self._model, self._data
-        self.tilt = np.array([np.arctan2(-gravity[1], -gravity[2]), np.arctan2(gravity[0], np.hypot(*gravity[1:]))])
+        x, y, z = gravity
+        self.tilt = np.array([math.atan2(-y, -z), math.atan2(x, math.hypot(y, z))])
         data.qpos[:3], data.qpos[self._angles] = 0, joint_pos
         mujoco.mju_euler2Quat(data.qpos[3:7], [*self.tilt, 0], "XYZ")
         mujoco.mj_kinematics(model, data)

@@ -1,5 +1,6 @@
 """The trot: a clock says which feet stand; those push with the planned forces, and the others swing."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class ConvexMpc:
 
     @property
     def _stride_hz(self) -> float:
-        return self.settings.stride_hz + self.settings.stride_hz_per_m_s * float(np.hypot(*self._command[:2]))
+        return self.settings.stride_hz + self.settings.stride_hz_per_m_s * math.hypot(*self._command[:2])
 
     def _follow(self, command: np.ndarray) -> None:
         most = MOST_ACCELERATION / RATE_HZ
@@ -91,7 +92,7 @@ class ConvexMpc:
         """Advance the clock, which rests between swings when there is nowhere to go. Gives each swing's progress."""
         phase = self._phase + self._stride_hz / RATE_HZ
         if phase // 0.5 > self._phase // 0.5 or self._standing:
-            self._standing = np.abs(self._command).max() < 1e-6 and np.hypot(*self._body.velocity[:2]) < STILL_M_S
+            self._standing = math.hypot(*self._command) < 1e-6 and math.hypot(*self._body.velocity[:2]) < STILL_M_S
         self._phase = phase // 0.5 / 2 if self._standing else phase
         progress = (self._phase + TROT) % 1 / self.settings.swing_share
         landed = (progress > EARLIEST_LANDING) & (contact | ~self._swing)
