@@ -13,7 +13,7 @@ from qw_jax.cli import main
 from qw_jax.errors import InputError
 from qw_jax.sim.robot import load_robot, robot_from_xml
 from qw_jax.sim.shipped import robot_file, robot_names
-from qw_jax.sim.training_model import FEET, training_model
+from qw_jax.sim.training_model import FEET, soft_feet_sink_m, training_model
 from qw_jax.studies.robot_report import describe_robot
 
 JOINTS = tuple(f"{leg}_{part}" for leg in ("RF", "LF", "RH", "LH") for part in PARTS)
@@ -79,6 +79,19 @@ def test_evaluation_keeps_the_users_geometry_and_contacts(tmp_path):
     assert (robot.model.opt.cone, robot.model.opt.impratio) == (theirs.opt.cone, 100)
 
 
+def test_soft_feet_sink_as_far_as_is_said_and_are_firm_in_training(tmp_path):
+    robot, depths = load_robot(write_dog(tmp_path, ('damping="1.5"', 'armature="0.01"'))), []
+    for model in (robot_from_xml(robot.xml).model, training_model(robot, 0.002)):
+        model.opt.gravity *= 2  # as on two feet
+        model.jnt_stiffness[1:], model.dof_damping[6:], model.qpos_spring[7:] = 300, 1, model.key("home").qpos[7:]
+        data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        mujoco.mj_step(model, data, 750)
+        depths.append(-data.contact.dist.mean())
+    assert depths[0] == pytest.approx(soft_feet_sink_m(robot), rel=0.1) and depths[1] < depths[0] / 5
+    assert not any(soft_feet_sink_m(load_robot(name)) for name in robot_names())
+
+
 def test_the_stored_robot_is_small_whole_and_final(tmp_path):
     robot = load_robot(write_dog(tmp_path / "mine"))
     shutil.rmtree(tmp_path / "mine")
@@ -97,7 +110,7 @@ def test_what_stands_in_for_a_real_figure_is_replaced_and_said(tmp_path):
     assert robot.anatomy.torque_limits.tolist() == [20] * 12  # the gear times the control range
     assert robot.standing_height_m == pytest.approx(0.36 * np.cos(0.8) + 0.02, abs=3e-4)
     assert robot.model.dof_damping.max() < 0.02 and robot.model.dof_armature[6:].min() > 0
-    for words in ("stands in for a servo's kd", "armature", "no position servos", "0.250 m", "lidar", "1 visual"):
+    for words in ("stands in for a servo's kd", "armature", "no position servos", "0.250 m", "lidar", "visual meshes"):
         assert said(robot, words), words
     assert describe_robot(robot)["stands"]
 
@@ -176,6 +189,22 @@ def test_scenery_is_left_out_and_excluded_contacts_stay_so(tmp_path):
     assert divmod(robot.model.exclude_signature[0], 1 << 16) == (robot.trunk, robot.model.body("LF_thigh").id)
 
 
+def test_two_joints_in_one_body_move_and_collide_as_before(tmp_path):
+    file = write_dog(tmp_path, OWN_FRICTION, keys="")
+    spec = mujoco.MjSpec.from_file(str(file))
+    for leg in LEGS:
+        spec.delete(spec.joint(f"{leg}_pitch"))
+        spec.body(f"{leg}_hip").add_joint(name=f"{leg}_pitch", axis=[1, 0, 0], range=[-1, 2.5])
+    theirs = spec.compile()
+    file.write_text(spec.to_xml())
+    robot = load_robot(file)
+    state = robot.anatomy.default_pose, np.linspace(-2, 2, 12)
+    data, expected = moving(theirs, [theirs.joint(name).id for name in JOINTS], "chest", *state)
+    ours, accelerations = moving(robot.model, robot.joints, 1, *state)
+    np.testing.assert_allclose(accelerations, expected, rtol=1e-3, atol=0.02)
+    assert ours.ncon == data.ncon == 0
+
+
 def test_the_toml_overrides_what_is_found(tmp_path):
     file = write_dog(tmp_path)
     text = (
@@ -239,7 +268,7 @@ def test_an_arm_is_refused_before_any_folder_is_made(refused, tmp_path):
 
 
 def test_qw_robot_says_when_it_cannot_stand_and_which_engine_fits(tmp_path, capsys):
-    file = write_dog(tmp_path, ('gear="4"', 'gear="0.2"'), ("0.015 1 0.02", "0.015 1 0.02 0.3 3"))
+    file = write_dog(tmp_path, ('gear="4"', 'gear="0.2"'), ("0.015 1 0.02", "0.9 0.95 0.001 0.3 3"))
     main(["robot", str(file), "--json"])
     report = json.loads(capsys.readouterr().out)
     assert (report["stands"], report["standing_fault"], report["engine"]) == (False, "its motors are too weak", "mjx")

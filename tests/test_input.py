@@ -117,14 +117,6 @@ def test_a_config_from_windows_changes_only_what_it_names_and_flags_win(tmp_path
     assert compose(None, tmp_path / "my.toml", {"seed": "4"}, on_cpu=True) == expected
 
 
-def test_a_recipe_scales_to_a_larger_robot():
-    small, large = from_flags(), from_flags("--robot", "a1")
-    length, mass = 0.4 / 0.137, 13.741 / 2.2
-    assert large.commands.vx[1] == pytest.approx(small.commands.vx[1] * length, rel=0.01)
-    assert large.rewards["torque"] == pytest.approx(small.rewards["torque"] / (mass * length) ** 2, rel=0.01)
-    assert large.controller.kp == (12, 28)
-
-
 def test_an_accelerator_gets_legged_gyms_batch():
     ppo = compose("quiet", None, {}, on_cpu=False).ppo
     assert (ppo.robots, ppo.horizon, ppo.epochs, ppo.minibatches, ppo.clip) == (4096, 24, 5, 4, 0.2)

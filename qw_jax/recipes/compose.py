@@ -25,14 +25,17 @@ def compose(given: str | Recipe | None, config_file: Path | None, changes: Mappi
     if name and from_file.get("recipe", name) != name:
         raise InputError(f"{config_file} is for the recipe '{from_file['recipe']}', not '{name}'; name only one.")
 
+    changes = config.flatten(changes)
     if "format_version" in from_file:
         recipe, from_file = config.from_data(from_file), {}
     elif isinstance(given, Recipe):
         recipe = given
     else:
         recipe = named_recipe(name or str(from_file.get("recipe", DEFAULT)))
+        if wanted := (from_file | changes).get("robot"):
+            recipe = scaling.version_for(recipe, load_robot(str(wanted)))
         recipe = recipe if on_cpu else for_accelerator(recipe)
-    changes = from_file | config.flatten(changes)
+    changes = from_file | changes
     if (robot := str(changes.pop("robot", recipe.robot))) != recipe.robot:
         recipe = replace(scaling.for_robot(recipe, load_robot(recipe.robot), load_robot(robot)), robot=robot)
     return config.changed(recipe, changes)

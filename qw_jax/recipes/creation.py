@@ -22,12 +22,13 @@ from qw_jax.recipes.variants import single_gait
 from qw_jax.sim.engines import choose_engine
 from qw_jax.sim.robot import Robot, load_robot
 from qw_jax.sim.springs import with_springs
+from qw_jax.sim.training_model import log_changes
 
 
 def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | Path | None) -> Path:
     """Check everything that can be checked, and only then make the folder."""
-    recipe = replace(recipe, engine=choose_engine(recipe.engine))
     robot = with_springs(load_robot(recipe.robot), recipe.springs.stiffness_nm_rad, recipe.springs.preload_share)
+    recipe = replace(recipe, engine=choose_engine(recipe.engine, robot))
     check_recipe(recipe, robot)
     initial, first_stages = open_policy(init_from) if init_from else None, earlier_stages(recipe) or {"": recipe}
     check_fits(make_learner(next(iter(first_stages.values())), robot), recipe.engine, seeds)
@@ -44,6 +45,7 @@ def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | P
             for seed in range(recipe.seed, recipe.seed + seeds):
                 run = RunFolder(out if seeds == 1 else out / f"seed-{seed}")
                 _create(run, replace(recipe, seed=seed), robot, initial.file if initial else None, finished)
+            log_changes(robot)
         except InputError as error:
             refusal = error
     if jax.process_count() > 1 and multihost_utils.broadcast_one_to_all(np.array(refusal is not None)):

@@ -66,6 +66,67 @@ WHISPER = replace(
     ppo=PPOSettings(discount=0.98, std_learning_rate=2.2e-3),
 )
 
+# For its size, a dog of 15 kg at 0.5 m/s walks three times as fast as the aibo does, so it has its own values.
+QUIET_LARGE = Recipe(
+    recipe="quiet",
+    robot="go2",
+    steps=10_000_000,
+    controller=ControllerSettings(
+        rate_hz=50,
+        kp=(20.0, 46.0),
+        kd=(0.6, 1.0),
+        gyro=True,
+        impatience=False,
+        gait=Gait(frequency_hz=1.7, swing_share=0.45),
+        joint_speed_rad_s=10.0,
+    ),
+    task=TaskSettings(speed_tolerance=0.12, yaw_tolerance=0.25, swing_height_m=0.045, clip_reward=False),
+    commands=Commands(vx=(-0.6, 0.8), vy=(-0.5, 0.5), yaw_rate=(-0.8, 0.8), slowest_m_s=0.2, every_s=4.0),
+    randomisation=Randomisation(
+        payload_kg=(-1.0, 2.0),
+        friction=(0.5, 1.25),
+        bumps_m=(0.0, 0.01),
+        tile_m=0.4,
+        slope_deg=7.5,
+        push_m_s=0.3,
+        push_every_s=6.0,
+        force_n=2.0,
+        torque_nm=0.5,
+        calm_share=0.6,
+    ),
+    rewards={
+        "alive": 2.0,
+        "track_speed": 3.0,
+        "track_yaw": 1.0,
+        "swing_arc": -0.8,
+        "stand_still": -0.3,
+        "pose": -0.2,
+        "tilt": -5.0,
+        "vertical_speed": -1.0,
+        "roll_pitch_rate": -0.05,
+        "torque": -1e-4,
+        "foot_slip": -0.1,
+        "collisions": -3.0,
+        "target_change": -0.05,
+        "gain_change": -0.02,
+        "touchdown_speed": -0.5,
+        "joint_acceleration": -2e-7,
+        "trunk_acceleration": -5e-5,
+    },
+    curriculum=Curriculum(
+        rewards={
+            "touchdown_speed": -20.0,
+            "approach_speed": -3.0,
+            "sinking_speed": -1.5,
+            "joint_acceleration": -4e-7,
+            "trunk_acceleration": -1e-4,
+        },
+        threshold=1.3,
+        ramp_iterations=250,
+    ),
+    ppo=PPOSettings(discount=0.97, std_learning_rate=2.2e-3),
+)
+
 RECIPES = {
     recipe.recipe: (recipe, about)
     for recipe, about in [

@@ -56,7 +56,7 @@ class RunFolder:
         return config.from_data(config.read_toml(self.config_file))
 
     def robot(self) -> Robot:
-        return load_robot(self.path / ROBOT_FILE)
+        return load_robot(self.path / ROBOT_FILE, as_stored=True)
 
     def create(self, recipe: Recipe, robot: Robot, initial_policy: Path | None) -> None:
         """The config comes last: a folder that has one can be resumed."""

@@ -1,56 +1,95 @@
-"""Fitting a recipe to another robot, and to the device."""
+"""Fitting a recipe to another robot by dynamic similarity. docs/own-robot.md gives the rules."""
 
-from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from qw_jax.recipes import config
+from qw_jax.recipes.quiet import QUIET_LARGE
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.training_model import soft_feet_sink_m
 
-# Powers of the two robots' ratios of (leg length, mass). Time is not scaled, so speeds go as lengths.
-LENGTH, MASS, TORQUE = (1, 0), (0, 1), (1, 1)
-SETTING_UNITS = {
-    "commands.vx": LENGTH,
-    "commands.vy": LENGTH,
-    "commands.slowest_m_s": LENGTH,
-    "task.speed_tolerance": (2, 0),
-    "task.swing_height_m": LENGTH,
-    "randomisation.payload_kg": MASS,
-    "randomisation.bumps_m": LENGTH,
-    "randomisation.tile_m": LENGTH,
-    "randomisation.push_m_s": LENGTH,
-    "randomisation.force_n": MASS,
-    "randomisation.torque_nm": TORQUE,
-}
-REWARD_UNITS = {
-    "torque": (-2, -2),
-    "vertical_speed": (-2, 0),
-    "foot_slip": (-1, 0),
-    "contact_speed": (-2, 0),
-    "touchdown_speed": (-2, 0),
-    "approach_speed": (-2, 0),
-    "sinking_speed": (-2, 0),
-}
+ALIKE_SHARE = 0.15  # a robot this near in mass and leg length keeps a recipe's values, apart from its gains
+LARGE_LEG_M = 0.24  # by ratio, midway between the aibo's legs and the Go2's
+LARGE_VERSIONS = {QUIET_LARGE.recipe: QUIET_LARGE}
+
+# Powers of the two robots' ratios of leg length, mass and strength. Gravity is the same for both, so time goes as
+# the root of length. Strength is motor torque for weight and leg length, and counts only where the new robot is weaker.
+LENGTH, MASS, STRENGTH = np.eye(3)
+TIME = LENGTH / 2
+SPEED, RATE, TORQUE = LENGTH - TIME, -TIME, MASS + LENGTH
+# `gait` stands for each of the controller's gaits, and `tolerances` for those of the task.
+SETTING_UNITS = [
+    (LENGTH, "task.swing_height_m randomisation.bumps_m randomisation.tile_m gait.stride_m"),
+    (LENGTH, "courses.rough_m courses.gap_m courses.tile_m"),
+    (LENGTH + STRENGTH, "courses.step_m courses.depth_m"),
+    (2 * LENGTH, "tolerances.height"),
+    (TIME, "task.air_time_s"),
+    (RATE, "gait.frequency_hz controller.joint_speed_rad_s commands.yaw_rate commands.slowest_rad_s"),
+    (2 * RATE, "task.yaw_tolerance tolerances.joint_speed"),
+    (SPEED, "commands.vx commands.vy commands.slowest_m_s commands.only_m_s gait.top_m_s"),
+    (SPEED, "controller.expert_speeds_m_s tolerances.hold_speed"),
+    (2 * SPEED, "task.speed_tolerance tolerances.stance_speed"),
+    (SPEED + STRENGTH, "randomisation.push_m_s"),
+    (MASS + STRENGTH, "randomisation.payload_kg randomisation.force_n"),
+    (MASS + SPEED + STRENGTH, "courses.ball_n_s"),
+    (2 * MASS, "tolerances.swing_force"),
+    (TORQUE, "springs.stiffness_nm_rad"),
+    (TORQUE + STRENGTH, "randomisation.torque_nm"),
+    (2 * TORQUE, "tolerances.smooth_torque"),
+]
+# The unit of each term that has one; its weight takes the inverse. The policy's rate stays as it is, so a change from
+# one step to the next counts as a rate.
+REWARD_UNITS = [
+    (SPEED, "foot_slip speed_error alive_at_speed"),
+    (2 * SPEED, "vertical_speed contact_speed approach_speed sinking_speed drift"),
+    (2 * SPEED + RATE, "touchdown_speed"),
+    (RATE, "fastest_joint"),
+    (2 * RATE, "roll_pitch_rate target_change gain_change action_change"),
+    (4 * RATE, "joint_acceleration trunk_acceleration"),
+    (2 * TORQUE, "torque"),
+    (TORQUE + RATE, "power"),
+]
+WEIGHT_TABLES = ("rewards", "curriculum.rewards", "choices.rewards")
+
+
+def version_for(recipe: Recipe, robot: Robot) -> Recipe:
+    """Of a named recipe's versions, the one that was written for a robot most like this one."""
+    return LARGE_VERSIONS.get(recipe.recipe, recipe) if robot.leg_length_m > LARGE_LEG_M else recipe
 
 
 def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
     length, mass = robot.leg_length_m / written_for.leg_length_m, robot.mass_kg / written_for.mass_kg
-    units = SETTING_UNITS | {f"{table}.{name}": u for table in config.REWARD_TABLES for name, u in REWARD_UNITS.items()}
-    factors = {name: length**by_length * mass**by_mass for name, (by_length, by_mass) in units.items()}
+    torque = np.median(robot.anatomy.torque_limits) / np.median(written_for.anatomy.torque_limits)
+    alike = max(abs(length - 1), abs(mass - 1)) <= ALIKE_SHARE
+    ratios = np.ones(3) if alike else np.array([length, mass, min(torque / (mass * length), 1)])
+
+    units = {name: unit for unit, names in SETTING_UNITS for name in names.split()}
+    for unit, names in REWARD_UNITS:
+        units |= {f"{table}.{name}": -unit for table in WEIGHT_TABLES for name in names.split()}
+    factors = {name: float(np.prod(ratios**unit)) for name, unit in units.items()}
     for name, new, old in zip(("kp", "kd"), robot.usual_gains, written_for.usual_gains, strict=True):
         factors[f"controller.{name}"] = new / old if old else 1.0
+    # A step must also clear the depth to which the standing feet sink. The arc's pull for each metre stays as it was.
+    extra_m = soft_feet_sink_m(robot) / factors["task.swing_height_m"] - soft_feet_sink_m(written_for)
+    factors["rewards.swing_arc"] = max(1 + extra_m / recipe.task.swing_height_m, 1)
+    factors["task.swing_height_m"] *= factors["rewards.swing_arc"]
 
-    def scaled(value: float | tuple, factor: float) -> float | list:
-        return [scaled(x, factor) for x in value] if isinstance(value, tuple) else float(f"{value * factor:.3g}")
+    changes: config.Flat = {} if robot.is_symmetric else {"ppo.symmetry": False}
+    for name, value in config.flatten(config.as_data(recipe)).items():
+        if (factor := factors.get(rule_name(name), 1)) != 1:
+            changes[name] = _scaled(value, factor)
+    return config.changed(recipe, changes)
 
-    values = config.flatten(config.as_data(recipe))
-    return config.changed(recipe, {k: scaled(values[k], f) for k, f in factors.items() if k in values and f != 1})
+
+def rule_name(name: str) -> str:
+    """A setting's name as the tables above have it."""
+    *groups, last = name.split(".")
+    if name.startswith(("controller.gait.", "controller.gaits.")):
+        return f"gait.{last}"
+    return f"tolerances.{last}" if groups == ["task", "tolerances"] else name
 
 
-def for_accelerator(recipe: Recipe) -> Recipe:
-    """legged_gym's batch, for as many iterations as on a CPU, and with the noise shrinking at the same pace."""
-    small = recipe.ppo
-    large = replace(small, robots=4096, epochs=5)
-    rate = float(f"{small.std_learning_rate * small.epochs / large.epochs:.3g}")
-    return replace(
-        recipe, steps=recipe.steps * large.robots // small.robots, ppo=replace(large, std_learning_rate=rate)
-    )
+def _scaled(value: Any, factor: float) -> Any:
+    return [_scaled(x, factor) for x in value] if isinstance(value, tuple) else float(f"{value * factor:.3g}")

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 TRUNK = 1
 LINKS = np.arange(2, 14).reshape(4, 3)
 FEET = np.arange(4)
+SOFT_SHARE = 0.02  # of the leg length: in feet that sink deeper, policies learn to shuffle without leaving the ground
 
 
 def solver_passes(engine: str, least_friction: float) -> int:
@@ -19,9 +20,24 @@ def solver_passes(engine: str, least_friction: float) -> int:
     return (4 if least_friction >= 0.3 else 6) + (engine == "mjx")
 
 
+def soft_feet_sink_m(robot: Robot) -> float:
+    """How far soft feet sink when two of them carry the robot, or 0 for firm ones. Training makes soft feet firm."""
+    model, depths = robot.model, np.linspace(0, 0.25 * robot.leg_length_m, 500)
+    (time_s, ratio), solimp = model.geom_solref[robot.feet[0]], model.geom_solimp[robot.feet[0]]
+    (low, high), (width, middle, power) = np.clip(solimp[:2], mujoco.mjMINIMP, mujoco.mjMAXIMP), solimp[2:]
+    x = np.minimum(depths / max(width, mujoco.mjMINVAL), 1)
+    rise = np.where(x < middle, middle * (x / middle) ** power, 1 - (1 - middle) * ((1 - x) / (1 - middle)) ** power)
+    impedance, stiffness = low + (high - low) * rise, (1 / (time_s * ratio) ** 2 if time_s > 0 else -time_s) / high**2
+    force_n = stiffness * depths * impedance**2 / (1 - impedance) / model.body_invweight0[robot.links[0, 2], 0]
+    sink_m = float(np.interp(9.81 * robot.mass_kg / 2, force_n, depths))
+    return sink_m if sink_m > SOFT_SHARE * robot.leg_length_m else 0.0
+
+
 def beyond_fused(robot: Robot) -> str | None:
     """Why the fused engine cannot reproduce the robot's training model, if it cannot."""
     solref, solimp = robot.model.geom_solref[robot.feet], robot.model.geom_solimp[robot.feet]
+    if soft_feet_sink_m(robot):
+        return None
     if np.ptp(solref, axis=0).any() or np.ptp(solimp, axis=0).any():
         return "its feet differ in solref or solimp"
     if (solref <= 0).any():
@@ -33,10 +49,11 @@ def beyond_fused(robot: Robot) -> str | None:
 
 def simplifications(robot: Robot) -> list[str]:
     """How the training model differs from the one that is evaluated."""
-    model, feet = robot.model, robot.feet
+    model, feet, sink_m = robot.model, robot.feet, soft_feet_sink_m(robot)
     own_friction = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC or model.opt.impratio != 1
     notes = {
         "Only the feet touch the ground; knees and other legs are kept clear by penalties.": True,
+        f"Feet are firm, and steps higher: the file's sink {1000 * sink_m:.0f} mm, and would teach shuffling.": sink_m,
         "Friction is a pyramid with impratio 1, which needs few solver passes.": own_friction,
         "Feet resist sliding, but not spinning or rolling (condim 3).": (model.geom_condim[feet] != 3).any(),
         "Feet have no contact margin.": model.geom_margin[feet].any(),
@@ -95,11 +112,10 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
             size=[robot.foot_radius_m, 0, 0],
             pos=foot.pos,
             friction=foot.friction,
-            solref=foot.solref,
-            solimp=foot.solimp,
             priority=1,
             contype=1 << leg,
             conaffinity=0,
+            **({} if soft_feet_sink_m(robot) else {"solref": foot.solref, "solimp": foot.solimp}),
         )
     for leg in range(4):
         plane = spec.worldbody.add_body(mocap=True)

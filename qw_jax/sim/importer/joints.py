@@ -57,7 +57,7 @@ def find_joints(
     kp, kd, torque, motor_damping, motor_armature = _motors(skeleton, changes).T
     damping, armature = model.dof_damping[dofs] + motor_damping, model.dof_armature[dofs] + motor_armature
     stands_in = damping > sized_kp * kd_per_kp
-    why = "the file's {} stands in for a servo's kd, and as friction it would waste most of the motors' work"
+    why = "the file's {} stands in for a servo's kd, which the real joint lacks; set damping in the TOML to keep it"
     damping = settled("damping", damping, stands_in, DAMPING_PER_KD * sized_kp * kd_per_kp, why)
     why = "the file has none, and real rotors have inertia"
     armature = settled("armature", armature, armature == 0, ARMATURE_PER_INERTIA * mass_kg * leg_length_m**2, why)

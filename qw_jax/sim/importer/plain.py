@@ -33,12 +33,8 @@ def plain_mjcf(file: Path, given: Overrides) -> str:
     feet = find_feet(skeleton, shapes, given, changes)
     legs = legs_of(skeleton, feet)
     pose, limits = find_stance(skeleton, legs, given, changes)
-    # speed_limits is stored in the order of `Anatomy`.
-    ours = (
-        np.arange(12)
-        .reshape(4, 3)[np.argsort([2 * (leg.offsets[0, 0] < 0) + (leg.offsets[0, 1] > 0) for leg in legs])]
-        .ravel()
-    )
+    corners = [2 * (leg.offsets[0, 0] < 0) + (leg.offsets[0, 1] > 0) for leg in legs]
+    ours = np.arange(12).reshape(4, 3)[np.argsort(corners)].ravel()  # `Anatomy`'s order, which speed_limits is in
     speeds = None
     if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, "speed_limits") >= 0:
         speeds = np.resize(model.numeric("speed_limits").data, 12)[np.argsort(ours)]
@@ -99,9 +95,7 @@ def _add_links(spec: mujoco.MjSpec, skeleton: Skeleton, legs: list[Leg], changes
     moved = model.jnt_pos[skeleton.joints].any() or model.qpos0[model.jnt_qposadr[skeleton.joints]].any()
     if moved or (model.body_quat[owners, 0] != 1).any():
         changes.append("Put each link's frame at its hinge, parallel to the trunk's. Joint angles mean what they did.")
-    if unnamed := [
-        name for joint, name in zip(skeleton.joints, skeleton.joint_names, strict=True) if not model.joint(joint).name
-    ]:
+    if unnamed := [skeleton.joint_names[i] for i, joint in enumerate(skeleton.joints) if not model.joint(joint).name]:
         changes.append(f"Named the joints {listed(unnamed)}.")
     return links
 
@@ -116,12 +110,8 @@ def _set_inertia(body: mujoco.MjsBody, skeleton: Skeleton, link: int) -> None:
         frames = skeleton.axes @ data.ximat[parts].reshape(-1, 3, 3)
         body.mass, body.ipos = masses.sum(), masses @ centres / masses.sum()
         spread = np.einsum("b,bi,bj->ij", masses, centres - body.ipos, centres - body.ipos)
-        tensor = (
-            np.einsum("bik,bk,bjk->ij", frames, model.body_inertia[parts], frames)
-            + np.trace(spread) * np.eye(3)
-            - spread
-        )
-        moments, frame = np.linalg.eigh(tensor)
+        own = np.einsum("bik,bk,bjk->ij", frames, model.body_inertia[parts], frames)
+        moments, frame = np.linalg.eigh(own + np.trace(spread) * np.eye(3) - spread)
         body.inertia = moments + 1e-5 * moments.max()  # so that a flat body stays valid when its figures are rounded
         mujoco.mju_mat2Quat(body.iquat, (frame * np.linalg.det(frame)).ravel())
 
@@ -163,6 +153,8 @@ def _add_shapes(spec: mujoco.MjSpec, links: Links, skeleton: Skeleton, shapes: l
         fields = {name: getattr(model, f"pair_{name}")[pair] for name in PAIR_FIELDS}
         spec.add_pair(geomname1=first, geomname2=second, condim=model.pair_dim[pair], **fields)
     excluded = [divmod(int(signature), 1 << 16) for signature in model.exclude_signature]
+    # A body with two joints became two, and MuJoCo would no longer see it as its parent's child.
+    excluded += [(body, model.body_parentid[body]) for body in skeleton.bodies if model.body_jntnum[body] > 1]
     apart = {tuple(sorted({skeleton.bodies[b] for b in both if b in skeleton.bodies})) for both in excluded}
     for both in sorted(both for both in apart if len(both) == 2):
         for link in both:

@@ -87,10 +87,10 @@ def find_shapes(skeleton: Skeleton, changes: list[str]) -> list[Shape]:
         size = model.geom_size[geom]
         shapes.append(Shape(model.geom(geom).name, link, kind, pos, turn, size, vertices, on_ground, fields))
     if dropped:
-        changes.append(f"Left out {dropped} visual meshes, to keep the model small. Videos show the collision shapes.")
+        changes.append(f"Left out the visual meshes ({dropped}), for size. Videos show the collision shapes.")
     if losses_m:
         changes.append(
-            f"Stored {len(losses_m)} collision meshes as the convex hulls that MuJoCo collides, "
+            f"Stored the collision meshes ({len(losses_m)}) as the convex hulls that MuJoCo collides, "
             f"to within {1000 * max(losses_m):.1f} mm."
         )
     return shapes

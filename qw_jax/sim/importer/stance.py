@@ -26,6 +26,11 @@ class Leg:
     foot: np.ndarray  # its surface, in the last link's frame
 
     @property
+    def hip(self) -> np.ndarray:
+        """Where the thigh turns, in the trunk's frame."""
+        return self.offsets[:2].sum(axis=0)
+
+    @property
     def foot_centre(self) -> np.ndarray:
         return (self.foot.min(axis=0) + self.foot.max(axis=0)) / 2
 
@@ -39,9 +44,6 @@ class Leg:
         for offset, turn in zip(self.offsets[::-1], turns[::-1], strict=True):
             points = offset + points @ turn.T
         return points
-
-    def reach_down_share(self, angles: np.ndarray) -> float:
-        return float(self.offsets[:2, 2].sum() - self.placed(angles, self.foot_centre)[2]) / self.length_m
 
 
 def legs_of(skeleton: Skeleton, feet: list[Shape]) -> list[Leg]:
@@ -81,6 +83,15 @@ def _within(pose: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return (limits[:, 0] <= pose) & (pose <= limits[:, 1])
 
 
+def _stands(legs: list[Leg], pose: np.ndarray, limits: np.ndarray) -> bool:
+    posed, length_m = list(zip(legs, pose.reshape(4, 3), strict=True)), legs[0].length_m
+    feet = np.array([leg.placed(angles, leg.foot_centre) - leg.hip for leg, angles in posed]) / length_m
+    lowest = np.array([leg.placed(angles, leg.foot)[:, 2].min() for leg, angles in posed]) / length_m
+    bent = STANDING_SHARES[0] < -feet[:, 2].max() and -feet[:, 2].min() < STANDING_SHARES[1]
+    balanced = np.ptp(lowest) < UNEVEN_SHARE and np.linalg.norm(feet[:, :2].mean(axis=0)) < OFF_CENTRE_SHARE
+    return bool(bent and balanced and _within(pose, limits).all())
+
+
 def _own_pose(
     skeleton: Skeleton, legs: list[Leg], limits: np.ndarray, wanted: str | None, changes: list[str]
 ) -> np.ndarray:
@@ -89,27 +100,16 @@ def _own_pose(
     if wanted and wanted not in keys:
         raise InputError(f"it has no keyframe '{wanted}', which its TOML names; correct the name")
 
-    def stands(pose: np.ndarray) -> bool:
-        shares = np.array([leg.reach_down_share(q) for leg, q in zip(legs, pose.reshape(4, 3), strict=True)])
-        lowest = [leg.placed(q, leg.foot)[:, 2].min() for leg, q in zip(legs, pose.reshape(4, 3), strict=True)]
-        upright = STANDING_SHARES[0] < shares.min() and shares.max() < STANDING_SHARES[1]
-        feet = [
-            leg.placed(q, leg.foot_centre) - leg.offsets[0] for leg, q in zip(legs, pose.reshape(4, 3), strict=True)
-        ]
-        upright &= np.linalg.norm(np.mean(feet, axis=0)[:2]) < OFF_CENTRE_SHARE * legs[0].length_m
-        return bool(upright and np.ptp(lowest) < UNEVEN_SHARE * legs[0].length_m and _within(pose, limits).all())
-
     ranked = sorted(keys, key=lambda name: (name != "home", "stand" not in name.lower()))
-    if chosen := wanted or next((name for name in ranked if stands(keys[name])), None):
+    if chosen := wanted or next((name for name in ranked if _stands(legs, keys[name], limits)), None):
         if chosen != "home":
             changes.append(f"Took the standing pose from the keyframe '{chosen}'.")
         return keys[chosen]
-    if stands(model.qpos0[at]):
+    if _stands(legs, model.qpos0[at], limits):
         changes.append("Took the pose in which the file draws the robot, since no keyframe stands.")
         return model.qpos0[at]
     changes.append(f"Put each foot under its hip, at {SOLVED_SHARE:.0%} of the leg's length, since no keyframe stands.")
-    hips_z = np.mean([leg.offsets[:2, 2].sum() for leg in legs])
-    floor_z = hips_z - SOLVED_SHARE * np.mean([leg.length_m for leg in legs])
+    floor_z = float(np.mean([leg.hip[2] - SOLVED_SHARE * leg.length_m for leg in legs]))
     return np.concatenate(
         [_solved(leg, bounds, floor_z) for leg, bounds in zip(legs, limits.reshape(4, 3, 2), strict=True)]
     )
@@ -117,7 +117,7 @@ def _own_pose(
 
 def _solved(leg: Leg, limits: np.ndarray, floor_z: float) -> np.ndarray:
     """Of the angles that put the foot in place, those with the knee bent backwards and the least turning."""
-    target = [leg.offsets[:2, 0].sum(), leg.placed(np.zeros(3), leg.foot_centre)[1], floor_z]
+    target = [leg.hip[0], leg.placed(np.zeros(3), leg.foot_centre)[1], floor_z]
 
     def miss(angles: np.ndarray) -> np.ndarray:
         return (leg.placed(angles, leg.foot_centre) - target) / leg.length_m
@@ -129,6 +129,6 @@ def _solved(leg: Leg, limits: np.ndarray, floor_z: float) -> np.ndarray:
 
     def awkwardness(angles: np.ndarray) -> float:
         knee = leg.placed(angles, np.zeros(3))
-        return np.abs(angles).sum() + 10 * (knee[2] > leg.offsets[:2, 2].sum()) + 3 * (knee[0] > target[0])
+        return np.abs(angles).sum() + 10 * (knee[2] > leg.hip[2]) + 3 * (knee[0] > target[0])
 
     return np.clip(min(found, key=awkwardness).round(3), *limits.T)
