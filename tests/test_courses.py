@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import jax
 import jax.numpy as jnp
 import mujoco
@@ -27,7 +29,7 @@ def as_boxes(ground):
     """The same ground as MuJoCo's boxes, then a small free sphere."""
     spec, across = mujoco.MjSpec(), np.arange(-1, 1.1, 0.5)
     along = np.unique([*across, *(across + ground.gap_m)])
-    for x0, x1 in zip(along, along[1:], strict=False):
+    for x0, x1 in pairwise(along):
         for y in across:
             z = float(top(ground, jnp.array((x0 + x1) / 2), jnp.array(y + 0.25)))
             size, place = [(x1 - x0) / 2, 0.25, 0.5], [(x0 + x1) / 2, y + 0.25, z - 0.5]

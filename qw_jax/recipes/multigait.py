@@ -28,12 +28,12 @@ PAPER_REWARDS = {
     "joint_speed": 0.1,
 }
 OUR_REWARDS = {
-    "track_yaw": 0.6,
+    "track_yaw": 0.8,
     "hold_speed": 1.0,
-    "contact_match": 2.0,
+    "contact_match": 4.0,
     "low_swing": -0.6,
     "shortfall": -1.5,
-    "alive": 3.0,
+    "alive": 1.5,
     "collisions": -1.0,
     "splay": -0.5,
     "action_change": -0.005,
@@ -43,7 +43,7 @@ MULTIGAIT = Recipe(
     recipe="multigait",
     robot="a1",
     protocol="gaits",
-    steps=15_000_000,
+    steps=10_000_000,
     controller=ControllerSettings(
         rate_hz=50,
         hidden=(256, 128),
@@ -84,7 +84,7 @@ MULTIGAIT = Recipe(
             "transport_cost": -1.0,
         }
     ),
-    ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, reward_scale=1.0),
+    ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, entropy=0.003, reward_scale=1.0),
 )
 FSM = replace(
     MULTIGAIT,
@@ -97,8 +97,14 @@ SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=
 EG = replace(
     MULTIGAIT,
     recipe="eg",
+    steps=5_000_000,
     controller=replace(
-        MULTIGAIT.controller, hidden=(128, 128, 128), gaits={}, selector=None, expert_speeds_m_s=(0.375, 0.9, 1.5)
+        MULTIGAIT.controller,
+        hidden=(128, 128, 128),
+        encoder=EncoderSettings(history=10, hidden=(128, 64)),
+        gaits={},
+        selector=None,
+        expert_speeds_m_s=(0.375, 0.9, 1.5),
     ),
     task=replace(MULTIGAIT.task, clip_reward=False),
     commands=Commands(vx=(0.2, 1.6), vy=(0, 0), yaw_rate=(-0.4, 0.4), standing_share=0, straight_share=0, every_s=4.0),

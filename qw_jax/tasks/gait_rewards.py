@@ -18,8 +18,8 @@ def joint_power_w(m: Moment) -> jax.Array:
     return m.substeps.torque_nm * (speeds[1:] + speeds[:-1]) / 2
 
 
-def _per_distance(m: Moment, watts: jax.Array) -> jax.Array:
-    return watts / (9.81 * m.robot.mass_kg * jnp.maximum(jnp.linalg.norm(m.velocity[:2]), SLOWEST_M_S))
+def _per_distance(m: Moment, watts: jax.Array, velocity: jax.Array) -> jax.Array:
+    return watts / (9.81 * m.robot.mass_kg * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
 
 
 def _swinging(m: Moment) -> jax.Array:
@@ -56,18 +56,21 @@ def power(m: Moment) -> jax.Array:
 
 @reward
 def transport_cost(m: Moment) -> jax.Array:
-    return _per_distance(m, power(m))
+    return _per_distance(m, power(m), m.velocity)
 
 
 @reward
 def easy_ground_cost(m: Moment) -> jax.Array:
-    """`transport_cost`, fading where the map shows obstacles: thrift there makes the robot give up."""
-    return jnp.minimum(transport_cost(m), 2) * jnp.exp(-m.relief_m / EASY_RELIEF_M)
+    """The cost of transport, fading where the map shows obstacles: thrift there makes the robot give up.
+
+    It counts the commanded distance, so that hurrying does not pay.
+    """
+    return jnp.minimum(_per_distance(m, power(m), m.command), 2) * jnp.exp(-m.relief_m / EASY_RELIEF_M)
 
 
 @reward
 def positive_transport_cost(m: Moment) -> jax.Array:
-    return _per_distance(m, jnp.mean(jnp.maximum(joint_power_w(m), 0).sum(axis=1)))
+    return _per_distance(m, jnp.mean(jnp.maximum(joint_power_w(m), 0).sum(axis=1)), m.velocity)
 
 
 @reward
