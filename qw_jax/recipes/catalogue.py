@@ -1,11 +1,13 @@
 """The recipes, by name."""
 
 from qw_jax.errors import unknown
-from qw_jax.recipes import dial, multigait, quiet, velocity
+from qw_jax.recipes import dial, multigait, quiet, quiet_gaits, velocity
 from qw_jax.recipes.recipe import Recipe
 
 DEFAULT = "quiet"
-RECIPES: dict[str, tuple[Recipe, str]] = quiet.RECIPES | velocity.RECIPES | multigait.RECIPES | dial.RECIPES
+RECIPES: dict[str, tuple[Recipe, str]] = (
+    quiet.RECIPES | velocity.RECIPES | multigait.RECIPES | dial.RECIPES | quiet_gaits.RECIPES
+)
 
 
 def named_recipe(name: str) -> Recipe:

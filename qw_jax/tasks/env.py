@@ -126,12 +126,11 @@ class Locomotion(Env):
         )
         carry, command = self._orders(keys[3], self.controller.start(), lesson)
         unrest, ball_n_s = (luck >= self.varied.calm_share).astype(float), None
-        world = randomisation.draw_world(
-            keys[0], self.varied, self.hardware, self.sturdy.ground ** self._loudness(carry)
-        )
+        rougher = self.sturdy.ground ** self._loudness(carry)
+        world = randomisation.draw_world(keys[0], self.varied, self.hardware, rougher)
         world = world._replace(force_n=unrest * world.force_n, torque_nm=unrest * world.torque_nm)
         if self.curriculum.courses:
-            ground, ball_n_s = courses.draw_course(keys[5], self.curriculum.courses, lesson.terrain_level)
+            ground, ball_n_s = courses.draw_course(keys[5], self.curriculum.courses, rougher * lesson.terrain_level)
             world = world._replace(terrain=ground)
         body = randomisation.draw_start(keys[1], self.robot, world.terrain)
         kept, sensors = sensing.readings_to_keep(self.hardware, self.dt_s), sensing.true_sensors(body, jnp.zeros(4))

@@ -136,7 +136,7 @@ class Sturdy:
     swing_height: Positive = 1.0
     """Likewise on task.swing_height_m."""
     ground: Positive = 1.0
-    """Likewise on randomisation's bumps and slope."""
+    """Likewise on the ground's bumps, slopes and edges."""
 
 
 @settings
