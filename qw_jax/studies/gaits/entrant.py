@@ -37,7 +37,7 @@ def top_speed_m_s(policy: Policy, frequency_hz: float | None) -> float:
     top = policy.controller.metadata["command_limits"][0][1]
     if "frequency" in policy.controller.inputs:
         (gait,) = policy.recipe.controller.gaits.values()
-        return min(top, gait.top_m_s, gait.stride_m * (frequency_hz or np.mean(gait.frequency_hz)))
+        return min(top, gait.top_m_s, gait.stride_m * (frequency_hz or gait.frequency_hz[1]))
     return top
 
 
