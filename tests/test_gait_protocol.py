@@ -81,7 +81,7 @@ class Stander:
         return drive | {"gait": np.eye(2)[trots], "swing": np.array([1, 0, 0, 0]), "stride_hz": np.array([2.0])}
 
 
-def test_a_ball_of_2_kg_arrives_level_at_4_m_s_every_2_s():
+def test_a_ball_of_2_kg_hits_the_trunk_at_4_m_s_every_2_s():
     simulation = Simulation(A1, Stander(), course("projectiles"), [0], Flaws())
     trace = simulation.run(np.zeros(3), 4.4)
     apart_m = np.linalg.norm(trace.qpos[:, 0, -7:-4] - trace.qpos[:, 0, :3], axis=-1)

@@ -12,7 +12,7 @@ from qw_jax import runtime
 from qw_jax.control.signals import Drive
 from qw_jax.machine import usable_cores
 from qw_jax.sim import arena
-from qw_jax.sim.grounds import BALL_EVERY_S, BALL_M_S, Ground
+from qw_jax.sim.grounds import BALL_EVERY_S, BALL_M_S, BALL_RADIUS_M, Ground
 from qw_jax.sim.motors import MotorLimits, motor_torque
 from qw_jax.sim.robot import Robot
 from qw_jax.sim.settings import SENSOR_NOISE, Flaws
@@ -20,7 +20,7 @@ from qw_jax.sim.trace import Trace, heading_rad, in_trunk_frame
 
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
-THROW_FROM_M = 0.6
+THROW_FROM_M = 0.65
 RECORDED = ("gait", "swing", "stride_hz", "quietness")
 
 
@@ -134,14 +134,17 @@ class Simulation:
         return torque
 
     def _throw_balls(self) -> None:
-        """From a random side, so that each flies level and at full speed as it reaches where the trunk will be."""
-        flight_s, gravity = THROW_FROM_M / BALL_M_S, self.model.opt.gravity
+        """From a random side, clear of the robot, at where the trunk will be: to arrive level if the floor allows."""
+        gravity = self.model.opt.gravity[2]
         for i in self.running:
             angle = self._rngs[i].uniform(0, 2 * np.pi)
-            arrival = BALL_M_S * np.array([np.cos(angle), np.sin(angle), 0])
-            aim = self.qpos[i, :3] + flight_s * self.qvel[i, :3] * [1, 1, 0]
-            self.qpos[i, -7:-4] = aim - arrival * flight_s + gravity * flight_s**2 / 2
-            self.qvel[i, -6:] = [*(arrival - gravity * flight_s), 0, 0, 0]
+            flight = BALL_M_S * np.array([np.cos(angle), np.sin(angle)])
+            closing = flight - self.qvel[i, :2]
+            flight_s = THROW_FROM_M / np.linalg.norm(closing)
+            drop_m = -gravity * flight_s**2 / 2
+            rise_m = min(drop_m, self.qpos[i, 2] - 1.1 * BALL_RADIUS_M)
+            self.qpos[i, -7:-4] = self.qpos[i, :3] - [*closing * flight_s, rise_m]
+            self.qvel[i, -6:] = [*flight, (rise_m + drop_m) / flight_s, 0, 0, 0]
 
     def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
