@@ -87,11 +87,12 @@ def test_a_ball_of_2_kg_hits_the_trunk_at_4_m_s_every_2_s():
     apart_m = np.linalg.norm(trace.qpos[:, 0, -7:-4] - trace.qpos[:, 0, :3], axis=-1)
     assert simulation.model.body_mass[-1] == 2 and apart_m[:2000].min() > 10
     for thrown in (2000, 4000):
-        velocity = trace.qvel[thrown + 50, 0, -6:-3]
-        assert np.hypot(*velocity[:2]) == pytest.approx(4) and velocity[2] == pytest.approx(0.981, abs=0.02)
-        assert (
-            np.linalg.norm(trace.qvel[thrown : thrown + 300, 0, :2], axis=-1).max() > 0.1
-        )  # it hit, if only a glancing blow
+        start, velocity = trace.qpos[thrown, 0, -7:-4], trace.qvel[thrown, 0, -6:-3]
+        flight_s = np.linalg.norm((trace.qpos[thrown, 0, :3] - start)[:2]) / 4
+        end = start + velocity * flight_s - [0, 0, 9.81 * flight_s**2 / 2]
+        assert np.hypot(*velocity[:2]) == pytest.approx(4) and flight_s > 0.15
+        np.testing.assert_allclose(end, trace.qpos[thrown, 0, :3], atol=0.005)
+        assert np.abs(trace.qvel[thrown : thrown + 300, 0, :2]).max() > 0.1  # it hit, if only a glancing blow
 
 
 @pytest.mark.parametrize("height_map", [True, False])
