@@ -55,7 +55,7 @@ def _cheaper_on_average(results: Results, ours: str, *rivals: str) -> Finding:
             shown.append(f"{_label(rival)} holds only speeds that it does not")
         else:
             shown.append(f"{_label(rival)} holds no speed")
-    return _all_lower(orders), f"{'; '.join(shown)}."
+    return _all_lower(orders) if orders else UNMEASURED, f"{'; '.join(shown)}."
 
 
 def _reaches_the_papers_cost(results: Results, ours: str) -> Finding:
