@@ -44,7 +44,7 @@ class Choice:
     def start(self, std: float) -> None:
         return None
 
-    def parameters(self, output: jax.Array, log_std: None, obs: dict[str, jax.Array]) -> jax.Array:
+    def parameters(self, output: jax.Array, log_std: Any, obs: dict[str, jax.Array]) -> jax.Array:
         return jax.nn.log_softmax(output + obs["prior"])
 
     def noise(self, key: jax.Array, steps: int) -> jax.Array:

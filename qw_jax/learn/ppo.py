@@ -81,7 +81,7 @@ class PPO:
             optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, params, strict=True)),
             curriculum=progress,
             robots=start_robots(self.task, keys[2], self.settings.robots, self.task.curriculum.settings(progress)),
-            encoder=self.estimation and self.estimation.start(keys[3], trained[0] if trained else None),
+            encoder=self.estimation.start(keys[3], trained[0] if trained else None) if self.estimation else None,
         )
 
     def iterate(self, state: TrainState) -> tuple[TrainState, dict[str, jax.Array]]:

@@ -30,7 +30,7 @@ from qw_jax.tasks.settings import Curriculum
 class Frozen(NamedTuple):
     """What the earlier stages hand to the last."""
 
-    policies: Weights  # under each stage's name
+    policies: dict[str, Any]  # weights under each stage's name
     survey: Survey | None = None
 
 

@@ -32,8 +32,9 @@ def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | P
     check_recipe(recipe, robot)
     initial, first_stages = open_policy(init_from) if init_from else None, earlier_stages(recipe) or {"": recipe}
     check_fits(make_learner(next(iter(first_stages.values())), robot), recipe.engine, seeds)
-    for stage in first_stages.values() if initial else ():
-        trained_actor(initial, stage)
+    if initial:
+        for stage in first_stages.values():
+            trained_actor(initial, stage)
     finished = _finished_gaits(recipe, robot, initial)
     if out is None and jax.process_count() > 1:
         raise InputError("Several hosts need a folder that all of them can read; give it with --out.")

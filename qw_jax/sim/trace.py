@@ -108,4 +108,4 @@ class Trace:
 
     @property
     def fell(self) -> np.ndarray:
-        return self.down.any(axis=0)
+        return np.asarray(self.down.any(axis=0))

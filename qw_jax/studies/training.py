@@ -39,7 +39,7 @@ def train_all(
     devices.prepare()
     devices.warn_of_unused_gpu()
     runs = {name: [RunFolder(folder / name / f"seed-{seed}") for seed in range(seeds)] for name in wanted}
-    plan = {}
+    plan: dict[RunFolder, Recipe] = {}
     for name, (recipe_name, settings) in wanted.items():
         recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}), devices.on_cpu())
         plan |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}

@@ -182,6 +182,7 @@ class Locomotion(Env):
         return self.with_fresh_map(episode._replace(command=command, carry=carry, body=body))
 
     def heights(self, episode: Episode) -> jax.Array:
+        assert episode.mapped is not None
         return episode.mapped * steering.ground_heights(episode.world.terrain, episode.body)
 
     def with_fresh_map(self, episode: Episode) -> Episode:

@@ -45,6 +45,7 @@ def privileged(robot: Robot, controller: Controller, episode: Episode) -> Featur
     carry, weight_n = controller.observe(episode.carry, sensors, episode.command)[0], 9.81 * robot.mass_kg
     velocity, extras = in_trunk_frame(body, body.qvel[:3]), []
     if isinstance(terrain, Course):
+        assert episode.ball_n_s is not None
         ground_m, slope_x, slope_y = surface(terrain, body.qpos[0], body.qpos[1])
         uphill, bumps_m = jnp.array([slope_x, slope_y, 0]), terrain.rough_m
         sizes = jnp.array([terrain.step_m, terrain.depth_m, body.qpos[2] - ground_m - height]) * (5 / height)

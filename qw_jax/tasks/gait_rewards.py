@@ -80,6 +80,7 @@ def energy(m: Moment) -> jax.Array:
 
 @reward
 def smooth_torque(m: Moment) -> jax.Array:
+    assert m.torque_before_nm is not None
     change = m.substeps.torque_nm.mean(axis=0) - m.torque_before_nm
     return jnp.exp(-squared(change) / m.settings.tolerances.smooth_torque)
 

@@ -1,6 +1,7 @@
 """Plots of cost against speed, and of the speed ramp."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -23,7 +24,8 @@ def cost_against_speed(
     handles = {}
     for axis, (cost, title) in zip(axes, COST_TITLES.items(), strict=True):
         for i, (name, seeds) in enumerate(controllers.items()):
-            look = {"color": f"C{i}", "marker": "o", "markersize": 3, "linewidth": 1.2} | (looks or {}).get(name, {})
+            look: dict[str, Any] = {"color": f"C{i}", "marker": "o", "markersize": 3, "linewidth": 1.2}
+            look |= (looks or {}).get(name, {})
             for rows in seeds:
                 costs = [row[cost] if row["held"] else np.nan for row in rows]
                 (handles[name],) = axis.plot([row["command_m_s"] for row in rows], costs, **look)
@@ -49,7 +51,7 @@ def along_the_ramp(trace: Trace, top_m_s: float, gait_names: Sequence[str]) -> F
     speed.set(ylabel="Forward speed (m/s)", xlim=(0, trace.seconds))
     for i, name in enumerate(gait_names):
         spans = _spans(trace.outputs["gait"][:, 0].argmax(axis=-1) == i, trace.dt_s)
-        look = {"transform": speed.get_xaxis_transform(), "alpha": 0.25, "linewidth": 0}
+        look: dict[str, Any] = {"transform": speed.get_xaxis_transform(), "alpha": 0.25, "linewidth": 0}
         speed.broken_barh(spans, (0, 1), color=f"C{i}", label=name, **look)
     for axis in others:
         axis.plot(time_s, trace.outputs["stride_hz"][every, 0, 0], color="black", linewidth=1)

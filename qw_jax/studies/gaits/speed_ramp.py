@@ -13,7 +13,7 @@ USED_S = 1.0  # a gait counts as used if it has this long
 
 
 def ramp_command(time_s: np.ndarray | float, top_m_s: float) -> np.ndarray:
-    return top_m_s * np.interp(time_s, TIMES_S, SHARES)
+    return np.asarray(top_m_s * np.interp(time_s, TIMES_S, SHARES))
 
 
 def speed_ramp(judge: GaitJudge, runs: int = RAMP_RUNS) -> tuple[Figures, Trace]:

@@ -34,7 +34,8 @@ def costs(results: Results, names: list[str]) -> Figure:
     figure = cost_against_speed(lines, {CONTROLLERS[name].label: LOOKS[name] for name in names})
     for name in names:
         if name in TABLE_3:
-            figure.axes[0].plot(PAPER_SPEEDS_M_S.values(), TABLE_3[name], "*", color=LOOKS[name]["color"], markersize=9)
+            speeds = list(PAPER_SPEEDS_M_S.values())
+            figure.axes[0].plot(speeds, TABLE_3[name], "*", color=LOOKS[name]["color"], markersize=9)
     figure.axes[0].autoscale(axis="y")
     figure.axes[0].set_ylim(bottom=0)
     return figure

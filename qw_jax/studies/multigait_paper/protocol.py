@@ -23,9 +23,9 @@ def jobs_for(name: str, entrant: Entrant, tries: int) -> list[tuple[str, Job]]:
         jobs.append(("transitions", Job(entrant, transitions.transition_runs, (range(min(tries, TRANSITION_RUNS)),))))
     for course in COURSES if CONTROLLERS[name].on_terrain else ():
         jobs += [(course, Job(entrant, terrain.crossings, (course, batch))) for batch in terrain.batches(tries)]
-    for ground, course in MAP_GROUNDS.items() if name == "multigait" else ():
+    for ground, laid in MAP_GROUNDS.items() if name == "multigait" else ():
         speeds = np.repeat(MAP_SPEEDS_M_S, min(tries, MAP_TRIES))
-        jobs.append((f"map/{ground}", Job(entrant, terrain.crossings, (course, range(len(speeds)), speeds))))
+        jobs.append((f"map/{ground}", Job(entrant, terrain.crossings, (laid, range(len(speeds)), speeds))))
     return jobs
 
 

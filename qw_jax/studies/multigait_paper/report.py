@@ -40,7 +40,10 @@ def _robot_sections(results: Results, verdicts: list[Figures]) -> dict[str, list
         "Table 3, against EG and convex MPC": [tables.table_3(results)],
         "Fig. 1, cost against speed": [Plot(figures.costs(results, names), COST_CAPTION) for names in groups if names],
         "average cost, with blending and springs": [tables.averages_table(results), ROWS],
-        "Fig. 2, transitions": ([Plot(ratios, RATIO_CAPTION)] if ratios else []) + [switching] * bool(switching.rows),
+        "Fig. 2, transitions": [
+            *([Plot(ratios, RATIO_CAPTION)] if ratios else []),
+            *[switching] * bool(switching.rows),
+        ],
         "feasible ranges": [tables.feasible_table(results)],
         "what the selector picks": [Plot(figures.choices(choices), MAP_CAPTION)] if choices else [],
     }
