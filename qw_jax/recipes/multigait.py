@@ -20,7 +20,7 @@ GAITS = {
 PAPER_REWARDS = {
     "track_speed": 1.5,
     "level": 0.3,
-    "height": 0.1,
+    "height": 0.6,
     "swing_force": 0.4,
     "stance_speed": 0.4,
     "energy": 0.6,
@@ -29,11 +29,14 @@ PAPER_REWARDS = {
 }
 OUR_REWARDS = {
     "track_yaw": 0.8,
-    "hold_speed": 1.0,
-    "contact_match": 4.0,
+    "hold_speed": 1.2,
+    "contact_match": 1.5,
+    "easy_ground_mismatch": -2.5,
+    "tilt": -4.0,
+    "roll_pitch_rate": -0.04,
     "low_swing": -0.6,
-    "shortfall": -1.5,
-    "alive": 1.5,
+    "shortfall": -2.0,
+    "alive": 5.0,
     "collisions": -1.0,
     "splay": -0.5,
     "action_change": -0.005,
@@ -71,7 +74,7 @@ MULTIGAIT = Recipe(
     courses=Courses(),
     rewards=PAPER_REWARDS | OUR_REWARDS,
     curriculum=Curriculum(
-        rewards={"energy": 1.5, "easy_ground_cost": -1.8, "positive_transport_cost": -0.1},
+        rewards={"energy": 1.0, "easy_ground_cost": -1.8, "positive_transport_cost": -0.2},
         threshold=1.25,
         ramp_iterations=200,
     ),

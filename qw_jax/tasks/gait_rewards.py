@@ -8,6 +8,7 @@ from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward, squared
 
 SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
+FREE_SHORTFALL = 0.2  # charging for every small one would make the robot overshoot
 EASY_RELIEF_M = 0.025
 RELIEF_SHARE = 0.8  # of the mapped obstacles' height, which a swing adds to its own
 
@@ -20,6 +21,11 @@ def joint_power_w(m: Moment) -> jax.Array:
 
 def _per_distance(m: Moment, watts: jax.Array, velocity: jax.Array) -> jax.Array:
     return watts / (9.81 * m.robot.mass_kg * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
+
+
+def _ease(m: Moment) -> jax.Array:
+    """1 where the map shows level ground or nothing, falling to 0 among obstacles."""
+    return jnp.exp(-m.relief_m / EASY_RELIEF_M)
 
 
 def _swinging(m: Moment) -> jax.Array:
@@ -65,7 +71,7 @@ def easy_ground_cost(m: Moment) -> jax.Array:
 
     It counts the commanded distance, so that hurrying does not pay.
     """
-    return jnp.minimum(_per_distance(m, power(m), m.command), 2) * jnp.exp(-m.relief_m / EASY_RELIEF_M)
+    return jnp.minimum(_per_distance(m, power(m), m.command), 2) * _ease(m)
 
 
 @reward
@@ -108,6 +114,12 @@ def contact_match(m: Moment) -> jax.Array:
 
 
 @reward
+def easy_ground_mismatch(m: Moment) -> jax.Array:
+    """Among obstacles, a foot must be free to leave the clock and catch a stumble."""
+    return (1 - contact_match(m)) * _ease(m)
+
+
+@reward
 def low_swing(m: Moment) -> jax.Array:
     """How far, in swing heights, swinging feet are below an arc. It is higher where the map shows obstacles."""
     assert m.leg_phases is not None
@@ -124,7 +136,7 @@ def speed_error(m: Moment) -> jax.Array:
 def shortfall(m: Moment) -> jax.Array:
     """The share of its commanded speed that the robot fails to make, so that stopping at an edge never pays."""
     wanted = jnp.maximum(squared(m.command[:2]), SLOWEST_M_S**2)
-    return jnp.clip(jnp.sum(m.command[:2] * (m.command - m.velocity)[:2]) / wanted, 0, 1.5)
+    return jnp.clip(jnp.sum(m.command[:2] * (m.command - m.velocity)[:2]) / wanted - FREE_SHORTFALL, 0, 1.5)
 
 
 @reward

@@ -13,7 +13,7 @@ from qw_jax.tasks.moment import Moment
 Reward = Callable[[Moment], jax.Array]
 REWARDS: dict[str, Reward] = {}
 TRACKING = ("track_speed", "track_yaw")
-NEED_CLOCK = ("swing_arc", "swing_force", "stance_speed", "contact_match", "low_swing")
+NEED_CLOCK = ("swing_arc", "swing_force", "stance_speed", "contact_match", "easy_ground_mismatch", "low_swing")
 RISING_SHARE = 0.25  # of a swing
 
 
