@@ -1,6 +1,9 @@
 """The paper's Figs. 3, 4 and 5. Its measured levels and our simulated ones never share an axis."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qw_jax.recipes.policy import Policy
@@ -10,10 +13,11 @@ from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper import published
 from qw_jax.studies.quiet_paper.claims import LEVEL, RAMP, Seeds
 from qw_jax.studies.quiet_paper.protocol import FOOT, gain_scales, step_landings, walks
-from qw_jax.studies.tables import spread
+from qw_jax.studies.tables import Figures, spread
 
 COLOURS = {entry.label: f"C{i}" for i, entry in enumerate(published.CONTROLLERS.values())}
 COLOURS |= {"Sony normal": "black", "Sony quiet": "C9"}
+DIAL_COLOUR = "navy"
 
 
 def _beside_the_paper(x_label: str) -> tuple[Figure, list]:
@@ -43,7 +47,15 @@ def level_against_speed(seeds: Seeds) -> Figure:
     return _one_legend(figure)
 
 
-def level_against_ramp(seeds: Seeds) -> Figure:
+def _dial_curve(axis: Axes, dial: Figures) -> None:
+    *by_hand, automatic = points = np.array([[row[RAMP], row[LEVEL]] for row in dial["by_setting"]], float)
+    axis.plot(*points[:-1].T, "s-", color=DIAL_COLOUR, label="Dial (ours)", markersize=4, linewidth=1.2)
+    axis.plot(*automatic, "*", color=DIAL_COLOUR, label="Dial, automatic", markersize=12)
+    for row, point in zip(dial["by_setting"], by_hand, strict=False):
+        axis.annotate(f"{row['quiet']:g}", point, (5, 3), textcoords="offset points", fontsize=8, color=DIAL_COLOUR)
+
+
+def level_against_ramp(seeds: Seeds, dials: Sequence[Figures]) -> Figure:
     figure, (theirs, ours) = _beside_the_paper("Steepest ramp (°)")
     for entry in [*published.CONTROLLERS.values(), *published.SONY]:
         if entry.level_db:
@@ -56,6 +68,8 @@ def level_against_ramp(seeds: Seeds) -> Figure:
             ramps, levels = ([seed[name] for seed in walking] for name in (RAMP, LEVEL))
             ours.plot(ramps, levels, ".", color=COLOURS[label], alpha=0.6)
             ours.plot(spread(ramps)[0], spread(levels)[0], "o", color=COLOURS[label], label=label, markersize=9)
+    for dial in dials:
+        _dial_curve(ours, dial)
     return _one_legend(figure)
 
 

@@ -1,21 +1,23 @@
 """The reproduction as one page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.trace import Trace
+from qw_jax.studies.dial import dial_tables
 from qw_jax.studies.page import Block, Plot, Sounds, render_page
 from qw_jax.studies.quiet_paper import claims, figures, published
 from qw_jax.studies.quiet_paper.claims import Seeds
 from qw_jax.studies.quiet_paper.protocol import walks
 from qw_jax.studies.run_report import sound_clips
-from qw_jax.studies.tables import MEASURES, Table, cell
+from qw_jax.studies.tables import MEASURES, Figures, Table, cell
 
 SHOWN = ("touchdown_m_s", "simulated_level_db", "steepest_ramp_deg", "swing_height_m", "steps_per_s", "slip_share")
 LEAD = (
     "Watanabe et al., ICRA 2025, on a stand-in model of the aibo. Our figures come from the exported policies in "
     "C MuJoCo at a measured 0.10 m/s, as mean ± standard deviation over the seeds that walk. Our sound is simulated."
 )
+FIG_4_CAPTION = "Lower right is better. Large dots are means, small ones seeds; a line is one policy as its dial turns."
 
 
 def _label(recipe: str) -> str:
@@ -52,7 +54,9 @@ def _each_policy(seeds: Seeds) -> Table:
     return Table(["Recipe, seed", "Walks", *(MEASURES[name].label for name in names)], rows)
 
 
-def render(seeds: Seeds, examples: Mapping[str, tuple[Policy, Trace]], provenance: str) -> str:
+def render(
+    seeds: Seeds, dials: Sequence[Figures], examples: Mapping[str, tuple[Policy, Trace]], provenance: str
+) -> str:
     step = figures.one_step(*examples["quiet"]) if "quiet" in examples else None
     sections: dict[str, list[Block]] = {
         "The paper's claims": [Table(["Claim", "Verdict", "Evidence"], claims.verdicts(seeds)), claims.RULE],
@@ -61,8 +65,9 @@ def render(seeds: Seeds, examples: Mapping[str, tuple[Policy, Trace]], provenanc
             Plot(figures.level_against_speed(seeds), "A line for each of our seeds. Only differences in dB compare.")
         ],
         "Fig. 4: level against the steepest ramp": [
-            Plot(figures.level_against_ramp(seeds), "Lower right is better. Large dots are means, small ones seeds."),
+            Plot(figures.level_against_ramp(seeds, dials), FIG_4_CAPTION),
             _controllers(seeds),
+            *(table for dial in dials for table in dial_tables(dial)),
         ],
         "Fig. 5: one step of the right foreleg": [Plot(step, "The proposed policy; shaded in contact.")]
         if step
@@ -70,7 +75,9 @@ def render(seeds: Seeds, examples: Mapping[str, tuple[Policy, Trace]], provenanc
         "Footsteps": [
             "Synthesised from each contact, and played at one common gain.",
             Sounds({_label(recipe): sound_clips(trace) for recipe, (_, trace) in examples.items()}),
-        ],
+        ]
+        if examples
+        else [],
         "Every seed": [provenance, _each_policy(seeds)],
     }
     return render_page("Learning quiet walking, reproduced", LEAD, sections)

@@ -9,12 +9,14 @@ from typing import Any
 from qw_jax import runtime
 from qw_jax.errors import InputError, unknown
 from qw_jax.recipes.policy import open_policy
+from qw_jax.studies.dial import evaluate_dial
 from qw_jax.studies.quiet_paper import claims, report
 from qw_jax.studies.quiet_paper.protocol import study_policy
 from qw_jax.studies.quiet_paper.published import CONTROLLERS
 from qw_jax.studies.reproduction import prepare_folder, write_results
-from qw_jax.studies.settings import ReproduceSettings
+from qw_jax.studies.settings import EvalSettings, ReproduceSettings
 
+RECIPES = (*CONTROLLERS, "dial")
 SEEDS, RUNS = 3, 10
 CORE_STEPS_PER_S = 50_000  # a round figure from docs/performance.md
 STORED_SEEDS = runtime.SHIPPED / "quiet-seeds.json"  # the "seeds" of a `--train` run's figures.json
@@ -27,14 +29,14 @@ log = logging.getLogger(__name__)
 
 
 def reproduce_quiet(out: Path, chosen: ReproduceSettings, watch: Callable[[dict[str, float]], None]) -> dict[str, Any]:
-    if strangers := set(chosen.only) - CONTROLLERS.keys():
-        raise unknown("recipe in the paper", min(strangers), CONTROLLERS)
+    if strangers := set(chosen.only) - set(RECIPES):
+        raise unknown("recipe in the paper", min(strangers), RECIPES)
     if chosen.robots or chosen.policies:
         raise InputError("--robots and --policies are for `qw reproduce multigait`; leave them out.")
     prepare_folder(out, chosen)
-    recipes = [recipe for recipe in CONTROLLERS if recipe in (chosen.only or CONTROLLERS)]
+    recipes = [recipe for recipe in RECIPES if recipe in (chosen.only or RECIPES)]
 
-    seeds: dict[str, dict[int, Any]] = {recipe: {} for recipe in recipes}
+    seeds: dict[str, dict[int, Any]] = {recipe: {} for recipe in recipes if recipe in CONTROLLERS}
     if chosen.train:
         from qw_jax.studies.training import train_all  # only this needs JAX
 
@@ -43,15 +45,18 @@ def reproduce_quiet(out: Path, chosen: ReproduceSettings, watch: Callable[[dict[
         policies = [open_policy(run.path) for of_recipe in runs.values() for run in of_recipe]
     else:
         policies, stored = [open_policy(f"aibo-{recipe}") for recipe in recipes], json.loads(STORED_SEEDS.read_text())
-        seeds = {recipe: {seed["seed"]: seed for seed in stored[recipe]} for recipe in recipes}
+        seeds = {recipe: {seed["seed"]: seed for seed in stored[recipe]} for recipe in seeds}
 
-    examples: dict[str, Any] = {}
+    examples, dials = dict[str, Any](), []
     for policy in policies:
         log.info("Measuring %s", policy.name)
+        if policy.recipe.controller.dial:
+            dials.append({"seed": policy.recipe.seed, **evaluate_dial(policy, EvalSettings(runs=chosen.runs or RUNS))})
+            continue
         seeds[policy.recipe.recipe][policy.recipe.seed], trace = study_policy(policy, chosen.runs or RUNS)
         examples.setdefault(policy.recipe.recipe, (policy, trace))
     listed = {recipe: list(by_seed.values()) for recipe, by_seed in seeds.items()}
-    figures = {"claims": [verdict._asdict() for verdict in claims.verdicts(listed)], "seeds": listed}
+    figures = {"claims": [verdict._asdict() for verdict in claims.verdicts(listed)], "seeds": listed, "dial": dials}
     provenance = "All were trained for this report." if chosen.train else FROM_SHIPPED
-    write_results(out, report.render(listed, examples, provenance), figures)
+    write_results(out, report.render(listed, dials, examples, provenance), figures)
     return figures

@@ -1,0 +1,55 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from qw_jax.recipes.policy import open_policy
+from qw_jax.sim.grounds import Ground
+from qw_jax.sim.motor_noise import motor_noise
+from qw_jax.studies import dial
+from qw_jax.studies.protocols import Judge
+from qw_jax.studies.quiet_paper.figures import level_against_ramp
+from qw_jax.studies.quiet_paper.protocol import walks
+from qw_jax.studies.settings import EvalSettings
+
+
+@pytest.mark.parametrize("array", [np.array, jnp.array])
+def test_braking_and_idling_gears_make_noise_and_a_held_joint_none(array):
+    torques_nm, speeds_rad_s = array([[2.0, -2.0], [0, 0], [5, 5]]), array([[3.0, 3.0], [1, -1], [0, 0]])
+    np.testing.assert_allclose(motor_noise(torques_nm, speeds_rad_s, array([10.0, 20.0])), [21, 3, 0])
+
+
+@pytest.fixture(scope="module")
+def figures():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("qw_jax.studies.gaits.entrant.usable_cores", lambda: 1)
+        patch.setattr("qw_jax.studies.protocols.MEASURE_S", 4.0)
+        return dial.evaluate_dial(open_policy("aibo-dial"), EvalSettings(seed=7, runs=1, ramp=False))
+
+
+def test_touchdown_speed_falls_threefold_with_the_dial_in_real_steps(figures):
+    *by_hand, automatic = figures["by_setting"]
+    touchdowns = [row["touchdown_m_s"] for row in by_hand]
+    assert (np.diff(touchdowns) < 0).all() and touchdowns[0] >= 3 * touchdowns[-1]
+    assert all(map(walks, figures["by_setting"])) and automatic["touchdown_m_s"] <= 0.08
+    assert [row["quietness"] for row in figures["by_setting"]] == pytest.approx([0, 0.25, 0.5, 0.75, 1, 1], abs=0.05)
+
+
+def test_turning_the_dial_in_mid_stride_causes_no_fall(figures):
+    turning = figures["turning"]
+    assert turning["turns"] >= 10 and turning["falls"] == 0 and turning["speed_m_s"] == pytest.approx(0.1, rel=0.15)
+
+
+def test_automatic_mode_firms_up_on_a_ramp_and_climbs_it():
+    judge = Judge(open_policy("aibo-dial"), seed=7)
+    trace = judge.simulation([0], Ground(judge.friction, 10, 0.15)).run(np.array([0.1, 0, 0]), 14)
+    quietness = trace.outputs["quietness"]
+    assert quietness.min() < 0.1 and quietness[-1] > 0.9 and trace.qpos[-1, 0, 0] > 0.8 and not trace.fell.any()
+
+
+def test_the_curve_is_drawn_only_on_the_simulated_axis(figures):
+    rows = [row | {"steepest_ramp_deg": 20 - i} for i, row in enumerate(figures["by_setting"])]
+    theirs, ours = level_against_ramp({}, [{"by_setting": rows}]).axes
+    assert list(ours.lines[0].get_ydata()) == [row["simulated_level_db"] for row in rows[:5]]
+    assert not any("Dial" in line.get_label() for line in theirs.lines)
+    settings, _ = dial.dial_tables(figures)
+    assert list(settings.header[1:]) == ["0", "0.25", "0.5", "0.75", "1", "auto"]
