@@ -13,7 +13,7 @@ from qw_jax.cli import main
 from qw_jax.errors import InputError
 from qw_jax.sim.robot import load_robot, robot_from_xml
 from qw_jax.sim.shipped import robot_file, robot_names
-from qw_jax.sim.training_model import FEET, soft_feet_sink_m, training_model
+from qw_jax.sim.training_model import FEET, soft_feet_sink_m, training_model, with_firm_feet
 from qw_jax.studies.robot_report import describe_robot
 
 JOINTS = tuple(f"{leg}_{part}" for leg in ("RF", "LF", "RH", "LH") for part in PARTS)
@@ -79,9 +79,9 @@ def test_evaluation_keeps_the_users_geometry_and_contacts(tmp_path):
     assert (robot.model.opt.cone, robot.model.opt.impratio) == (theirs.opt.cone, 100)
 
 
-def test_soft_feet_sink_as_far_as_is_said_and_are_firm_in_training(tmp_path):
+def test_soft_feet_sink_as_far_as_is_said_and_can_be_made_firm(tmp_path):
     robot, depths = load_robot(write_dog(tmp_path, ('damping="1.5"', 'armature="0.01"'))), []
-    for model in (robot_from_xml(robot.xml).model, training_model(robot, 0.002)):
+    for model in (robot_from_xml(robot.xml).model, training_model(with_firm_feet(robot), 0.002)):
         model.opt.gravity *= 2  # as on two feet
         model.jnt_stiffness[1:], model.dof_damping[6:], model.qpos_spring[7:] = 300, 1, model.key("home").qpos[7:]
         data = mujoco.MjData(model)

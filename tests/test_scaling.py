@@ -85,7 +85,15 @@ def test_quiet_starts_from_the_version_for_the_robots_size(tmp_path):
     dog = composed("quiet", write_dog(tmp_path))
     assert dog.controller.gait.frequency_hz == pytest.approx(1.7 * (0.426 / 0.36) ** 0.5, rel=0.01) and dog.ppo.symmetry
     firm = composed("quiet", write_dog(tmp_path, (' solimp="0.015 1 0.02"', "")))
-    assert 0.008 < dog.task.swing_height_m - firm.task.swing_height_m < 0.02  # its feet are soft
+    assert dog.rewards["low_swing"] < 0 and "low_swing" not in firm.rewards  # soft feet must be drawn out
+
+
+def test_soft_feet_stay_soft_in_training_only_under_a_gait_clock(tmp_path):
+    from qw_jax.recipes.assemble import make_env
+
+    robot = load_robot(file := write_dog(tmp_path))
+    quiet, velocity = (make_env(composed(name, file), robot).robot for name in ("quiet", "velocity"))
+    assert (quiet.model.geom_solimp[robot.feet[0], 0], velocity.model.geom_solimp[robot.feet[0], 0]) == (0.015, 0.9)
 
 
 def test_a_lopsided_robot_trains_without_symmetry(tmp_path):

@@ -21,6 +21,7 @@ from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.engines import choose_engine
 from qw_jax.sim.robot import Robot
 from qw_jax.sim.stance import feet_slopes
+from qw_jax.sim.training_model import with_firm_feet
 from qw_jax.tasks.choosing import Choosing
 from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.env import Locomotion
@@ -47,7 +48,7 @@ def make_env(recipe: Recipe, robot: Robot) -> Locomotion:
         roughness = min((gait.roughness for gait in gaits), default=1.0)
         curriculum = Schedule(recipe.rewards, recipe.curriculum, recipe.courses, roughness)
     return Locomotion(
-        robot,
+        robot if recipe.controller.gait or gaits else with_firm_feet(robot),
         make_controller(recipe, robot),
         recipe.task,
         recipe.commands,

@@ -12,6 +12,7 @@ from qw_jax.sim.training_model import soft_feet_sink_m
 
 ALIKE_SHARE = 0.15  # a robot this near in mass and leg length keeps a recipe's values, apart from its gains
 LARGE_LEG_M = 0.24  # by ratio, midway between the aibo's legs and the Go2's
+SOFT_SWING_FACTOR, SOFT_ARC_FACTOR = 0.8, 1.5  # a soft foot starts its swing below the floor, and shuffles cheaply
 LARGE_VERSIONS = {QUIET_LARGE.recipe: QUIET_LARGE}
 
 # Powers of the two robots' ratios of leg length, mass and strength. Gravity is the same for both, so time goes as
@@ -71,12 +72,13 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
     factors = {name: float(np.prod(ratios**unit)) for name, unit in units.items()}
     for name, new, old in zip(("kp", "kd"), robot.usual_gains, written_for.usual_gains, strict=True):
         factors[f"controller.{name}"] = new / old if old else 1.0
-    # A step must also clear the depth to which the standing feet sink. The arc's pull for each metre stays as it was.
-    extra_m = soft_feet_sink_m(robot) / factors["task.swing_height_m"] - soft_feet_sink_m(written_for)
-    factors["rewards.swing_arc"] = max(1 + extra_m / recipe.task.swing_height_m, 1)
-    factors["task.swing_height_m"] *= factors["rewards.swing_arc"]
 
     changes: config.Flat = {} if robot.is_symmetric else {"ppo.symmetry": False}
+    if "swing_arc" in recipe.rewards and soft_feet_sink_m(robot) and not soft_feet_sink_m(written_for):
+        # `swing_arc` is blind below the surface, so `low_swing` first draws the feet out of their own softness.
+        changes |= {"rewards.low_swing": recipe.rewards["swing_arc"], "curriculum.rewards.low_swing": 0.0}
+        factors["rewards.swing_arc"] = SOFT_ARC_FACTOR
+        factors["task.swing_height_m"] *= SOFT_SWING_FACTOR
     for name, value in config.flatten(config.as_data(recipe)).items():
         if (factor := factors.get(rule_name(name), 1)) != 1:
             changes[name] = _scaled(value, factor)

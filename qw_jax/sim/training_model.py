@@ -1,6 +1,8 @@
 """The model that both engines train on: the robot's masses and joints, with only its feet to touch the ground."""
 
+import copy
 import logging
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -12,7 +14,7 @@ log = logging.getLogger(__name__)
 TRUNK = 1
 LINKS = np.arange(2, 14).reshape(4, 3)
 FEET = np.arange(4)
-SOFT_SHARE = 0.02  # of the leg length: in feet that sink deeper, policies learn to shuffle without leaving the ground
+SOFT_SHARE = 0.02  # of the leg length: on feet that sink deeper, a robot can shuffle without leaving the ground
 
 
 def solver_passes(engine: str, least_friction: float) -> int:
@@ -21,7 +23,7 @@ def solver_passes(engine: str, least_friction: float) -> int:
 
 
 def soft_feet_sink_m(robot: Robot) -> float:
-    """How far soft feet sink when two of them carry the robot, or 0 for firm ones. Training makes soft feet firm."""
+    """How far soft feet sink when two of them carry the robot, or 0 for firm ones."""
     model, depths = robot.model, np.linspace(0, 0.25 * robot.leg_length_m, 500)
     (time_s, ratio), solimp = model.geom_solref[robot.feet[0]], model.geom_solimp[robot.feet[0]]
     (low, high), (width, middle, power) = np.clip(solimp[:2], mujoco.mjMINIMP, mujoco.mjMAXIMP), solimp[2:]
@@ -33,11 +35,18 @@ def soft_feet_sink_m(robot: Robot) -> float:
     return sink_m if sink_m > SOFT_SHARE * robot.leg_length_m else 0.0
 
 
+def with_firm_feet(robot: Robot) -> Robot:
+    """Soft feet get MuJoCo's default contact, for training in which nothing else would lift them clear."""
+    if not soft_feet_sink_m(robot):
+        return robot
+    model, usual = copy.copy(robot.model), mujoco.MjSpec().default.geom
+    model.geom_solref[robot.feet], model.geom_solimp[robot.feet] = usual.solref, usual.solimp
+    return replace(robot, model=model)
+
+
 def beyond_fused(robot: Robot) -> str | None:
     """Why the fused engine cannot reproduce the robot's training model, if it cannot."""
     solref, solimp = robot.model.geom_solref[robot.feet], robot.model.geom_solimp[robot.feet]
-    if soft_feet_sink_m(robot):
-        return None
     if np.ptp(solref, axis=0).any() or np.ptp(solimp, axis=0).any():
         return "its feet differ in solref or solimp"
     if (solref <= 0).any():
@@ -53,7 +62,7 @@ def simplifications(robot: Robot) -> list[str]:
     own_friction = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC or model.opt.impratio != 1
     notes = {
         "Only the feet touch the ground; knees and other legs are kept clear by penalties.": True,
-        f"Feet are firm, and steps higher: the file's sink {1000 * sink_m:.0f} mm, and would teach shuffling.": sink_m,
+        f"Without a gait clock, feet are firm: these sink {1000 * sink_m:.0f} mm, and would teach shuffling.": sink_m,
         "Friction is a pyramid with impratio 1, which needs few solver passes.": own_friction,
         "Feet resist sliding, but not spinning or rolling (condim 3).": (model.geom_condim[feet] != 3).any(),
         "Feet have no contact margin.": model.geom_margin[feet].any(),
@@ -112,10 +121,11 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
             size=[robot.foot_radius_m, 0, 0],
             pos=foot.pos,
             friction=foot.friction,
+            solref=foot.solref,
+            solimp=foot.solimp,
             priority=1,
             contype=1 << leg,
             conaffinity=0,
-            **({} if soft_feet_sink_m(robot) else {"solref": foot.solref, "solimp": foot.solimp}),
         )
     for leg in range(4):
         plane = spec.worldbody.add_body(mocap=True)
