@@ -112,7 +112,7 @@ def test_a_new_gait_starts_from_the_most_alike(policy):
 
 def test_choices_are_drawn_and_scored_as_scipy_would():
     choice, logits = Choice(4), np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]], np.float32)
-    new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0])})
+    new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0]), "sway": 1})
     odds = scipy.special.softmax(logits + np.array([0, 0, -90, 1]), axis=1)
     np.testing.assert_allclose(choice.sample(new, choice.noise(jax.random.key(0), 20000)).mean(0), odds[0], atol=0.01)
     assert choice.entropy(new, None) == pytest.approx(scipy.stats.entropy(odds[0]), rel=1e-5)

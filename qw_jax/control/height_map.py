@@ -12,6 +12,7 @@ LEFT_M = np.array([-0.15, 0.0, 0.15])
 GRID_M = np.array([(x, y) for x in AHEAD_M for y in LEFT_M]).round(3)
 STEP_ROWS = 3  # about a step's length
 TALLEST_M = 0.12
+EASY_M = 0.025
 _MIRROR = mirror.swaps(np.arange(len(GRID_M)).reshape(len(AHEAD_M), -1)[:, ::-1].ravel())
 
 
@@ -20,6 +21,11 @@ def relief_m(heights: jax.Array) -> jax.Array:
     rows = heights.reshape(len(AHEAD_M), -1)
     along, across = rows[STEP_ROWS:] - rows[:-STEP_ROWS], rows[:, 1:] - rows[:, :-1]
     return jnp.minimum(jnp.maximum(jnp.max(jnp.abs(along)), jnp.max(jnp.abs(across))), TALLEST_M)[None]
+
+
+def ease(relief_m: jax.Array) -> jax.Array:
+    """1 where the map shows level ground or nothing, falling to 0 among obstacles."""
+    return jnp.exp(-relief_m / EASY_M)
 
 
 def features(heights: jax.Array) -> Features:

@@ -17,9 +17,10 @@ from qw_jax.control.settings import SelectorSettings
 FRAMES_APART = 5  # the selector reads every fifth frame of the history
 TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
 INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
-TEMPERATURE = 0.02  # a choice with this much more handicap starts out e times less likely
+TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
 LEAST_LOGIT = 90.0
-LOYALTY = 0.2  # added to the last choice's logit, so that a tie does not chatter
+LEVEL_SWAY = 0.15
+LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
 
 
 class Survey(NamedTuple):
@@ -99,11 +100,17 @@ class Selector:
         )
 
     def prior(self, carry: Carry, selection: Selection, command: jax.Array) -> jax.Array:
-        """Logits from the survey alone. They rule out what is infeasible, and are all that a state machine has."""
+        """Logits from the survey alone, which are all that a state machine has.
+
+        They rule out what is infeasible. A network is left to find out for itself what pays among obstacles.
+        """
         assert self.survey
         measured = -self.survey.reward if self.settings.learned else self.survey.cost
-        handicap = np.where(self.survey.feasible, measured, INFEASIBLE * (2 + self.survey.miss_m_s))
-        handicap = (handicap - handicap.min(axis=1, keepdims=True)).astype(np.float32)
+        barred = np.where(self.survey.feasible, 0, INFEASIBLE * (2 + self.survey.miss_m_s))
+        costly = np.where(self.survey.feasible, measured, 0)
+        tables = ((table - table.min(axis=1, keepdims=True)) / TEMPERATURE for table in (barred + costly, barred))
+        on_level, among_obstacles = (table.astype(np.float32) for table in tables)
+        level = self._ease(carry) if self.settings.learned else 1.0
 
         def pace(aim: jax.Array) -> jax.Array:
             return jnp.maximum(jnp.sqrt(jnp.sum(aim[:2] * aim[:2])), TURN_RADIUS_M * jnp.abs(aim[2]))
@@ -113,8 +120,16 @@ class Selector:
         speeds = self.speeds_m_s
         speed = jnp.clip(jnp.maximum(pace(now), pace(soon)), speeds[0], speeds[-1])
         between = jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
-        handicaps = between @ (handicap / np.float32(TEMPERATURE))
+        handicaps = level * (between @ on_level) + (1 - level) * (between @ among_obstacles)
         return LOYALTY * selection.choice + jnp.maximum(-jnp.max(-handicaps) - handicaps, -LEAST_LOGIT)
+
+    def sway(self, carry: Carry) -> jax.Array:
+        """(1,) the factor on the network's logits. It has less to add where the survey's costs hold."""
+        return 1 - (1 - LEVEL_SWAY) * self._ease(carry)
+
+    def _ease(self, carry: Carry) -> jax.Array:
+        assert carry.relief_m is not None
+        return height_map.ease(2 * carry.relief_m)
 
     def choose(self, carry: Carry, selection: Selection, choice: jax.Array) -> tuple[Carry, Selection]:
         """Set the clock's pattern; its phases stay as they are."""
@@ -142,7 +157,7 @@ class Selector:
         logits = self.prior(carry, selection, command)
         if self.settings.learned:
             seen = self.observe(carry, selection, command, heights).values
-            logits += self.network(within(weights, "selector"), seen)
+            logits += self.sway(carry) * self.network(within(weights, "selector"), seen)
         rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
         best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
         carry, selection = self.choose(carry, selection, jnp.where(due, best, selection.choice))

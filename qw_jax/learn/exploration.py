@@ -36,7 +36,7 @@ class _Odds(NamedTuple):
 
 
 class Choice:
-    """The output adds to the logits in the observation's `prior`, and the action is one-hot."""
+    """The output, times the observation's `sway`, adds to its logits `prior`, and the action is one-hot."""
 
     def __init__(self, size: int) -> None:
         self.size, self.distribution = size, self
@@ -45,7 +45,7 @@ class Choice:
         return None
 
     def parameters(self, output: jax.Array, log_std: Any, obs: dict[str, jax.Array]) -> jax.Array:
-        return jax.nn.log_softmax(output + obs["prior"])
+        return jax.nn.log_softmax(obs["sway"] * output + obs["prior"])
 
     def noise(self, key: jax.Array, steps: int) -> jax.Array:
         return jax.random.gumbel(key, (steps, self.size))

@@ -35,8 +35,10 @@ OUR_REWARDS = {
     "tilt": -4.0,
     "roll_pitch_rate": -0.04,
     "low_swing": -0.6,
+    "low_over_obstacles": -1.0,
+    "drift": -0.5,
     "shortfall": -2.0,
-    "alive": 5.0,
+    "alive": 7.0,
     "collisions": -1.0,
     "splay": -0.5,
     "action_change": -0.005,
@@ -81,8 +83,9 @@ MULTIGAIT = Recipe(
     choices=Choices(
         rewards={
             "track_speed": 1.0,
-            "hold_speed": 0.2,
-            "shortfall": -1.0,
+            "alive": 1.0,
+            "hold_speed": 0.15,
+            "shortfall": -2.0,
             "fastest_joint": -0.003,
             "transport_cost": -1.0,
         }
@@ -100,7 +103,7 @@ SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=
 EG = replace(
     MULTIGAIT,
     recipe="eg",
-    steps=5_000_000,
+    steps=4_000_000,
     controller=replace(
         MULTIGAIT.controller,
         hidden=(128, 128, 128),
@@ -112,7 +115,7 @@ EG = replace(
     task=replace(MULTIGAIT.task, clip_reward=False),
     commands=Commands(vx=(0.2, 1.6), vy=(0, 0), yaw_rate=(-0.4, 0.4), standing_share=0, straight_share=0, every_s=4.0),
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
-    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.04, "alive_at_speed": 20.0, "alive": 5.0},
+    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.04, "alive_at_speed": 20.0, "alive": 7.0},
     curriculum=Curriculum(),
     ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8),
 )

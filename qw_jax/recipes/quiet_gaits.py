@@ -27,8 +27,8 @@ MULTIGAIT_DIAL = replace(
     randomisation=replace(MULTIGAIT.randomisation, payload_kg=(-1.0, 2.0), friction=(0.5, 1.5), calm_share=0.6),
     hardware=replace(MULTIGAIT.hardware, latency_ms=(0, 10), motor_strength=(0.9, 1.1)),
     courses=Courses(flat_share=0.55, rough_m=0.03, slope_deg=7, step_m=0.012, depth_m=0, ball_n_s=3, least_tracking=1),
-    rewards={name: weight for name, weight in MULTIGAIT.rewards.items() if name != "low_swing"}
-    | {"track_speed": 2.5, "alive": 4.0, "contact_match": 2.0, "swing_arc": -1.2, "gain_change": -0.01}
+    rewards={name: weight for name, weight in MULTIGAIT.rewards.items() if not name.startswith("low_")}
+    | {"track_speed": 2.5, "swing_arc": -1.2, "gain_change": -0.01}
     | {name: weight / 20 for name, weight in NOISE.items()},
     curriculum=Curriculum(rewards=NOISE, threshold=1.1, ramp_iterations=200),
     sturdy=Sturdy(rewards=dict.fromkeys(NOISE, 0.01), swing_height=2.4, ground=3.0),

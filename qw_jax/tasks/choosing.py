@@ -75,6 +75,7 @@ class Choosing(Env):
             "actor": selector.observe(episode.carry, selection, episode.command, self.legs.heights(episode)).values,
             "critic": self._privileged(outing).values,
             "prior": selector.prior(episode.carry, selection, episode.command),
+            "sway": selector.sway(episode.carry),
         }
 
     def step(self, state: State, choice: jax.Array, lesson: Lesson | None = None) -> State:

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qw_jax.control.height_map import ease
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward, squared
 
 SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
 FREE_SHORTFALL = 0.2  # charging for every small one would make the robot overshoot
-EASY_RELIEF_M = 0.025
-RELIEF_SHARE = 0.8  # of the mapped obstacles' height, which a swing adds to its own
+ARC_STEEPNESS, HIGHEST_ARC_SHARE = 1.4, 0.28  # the second, of the leg's length
 
 
 def joint_power_w(m: Moment) -> jax.Array:
@@ -21,11 +21,6 @@ def joint_power_w(m: Moment) -> jax.Array:
 
 def _per_distance(m: Moment, watts: jax.Array, velocity: jax.Array) -> jax.Array:
     return watts / (9.81 * m.robot.mass_kg * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
-
-
-def _ease(m: Moment) -> jax.Array:
-    """1 where the map shows level ground or nothing, falling to 0 among obstacles."""
-    return jnp.exp(-m.relief_m / EASY_RELIEF_M)
 
 
 def _swinging(m: Moment) -> jax.Array:
@@ -71,7 +66,7 @@ def easy_ground_cost(m: Moment) -> jax.Array:
 
     It counts the commanded distance, so that hurrying does not pay.
     """
-    return jnp.minimum(_per_distance(m, power(m), m.command), 2) * _ease(m)
+    return jnp.minimum(_per_distance(m, power(m), m.command), 2) * ease(m.relief_m)
 
 
 @reward
@@ -116,15 +111,26 @@ def contact_match(m: Moment) -> jax.Array:
 @reward
 def easy_ground_mismatch(m: Moment) -> jax.Array:
     """Among obstacles, a foot must be free to leave the clock and catch a stumble."""
-    return (1 - contact_match(m)) * _ease(m)
+    return (1 - contact_match(m)) * ease(m.relief_m)
 
 
 @reward
 def low_swing(m: Moment) -> jax.Array:
-    """How far, in swing heights, swinging feet are below an arc. It is higher where the map shows obstacles."""
+    """How far, in swing heights, swinging feet are below an arc."""
     assert m.leg_phases is not None
-    arc_m = (m.swing_height_m + RELIEF_SHARE * m.relief_m) * jnp.sin(m.leg_phases)
+    arc_m = m.swing_height_m * jnp.sin(m.leg_phases)
     return jnp.sum(_swinging(m) * jnp.maximum(arc_m - m.clearance_m, 0)) / m.swing_height_m
+
+
+@reward
+def low_over_obstacles(m: Moment) -> jax.Array:
+    """The same for a square arc over the mapped obstacles. It is squared, so that no leg can stay the lazy one."""
+    assert m.leg_phases is not None
+    arc_m = (m.swing_height_m + m.relief_m) * jnp.minimum(ARC_STEEPNESS * jnp.sin(m.leg_phases), 1)
+    below = jnp.clip(
+        (jnp.minimum(arc_m, HIGHEST_ARC_SHARE * m.robot.leg_length_m) - m.clearance_m) / m.swing_height_m, 0, 3
+    )
+    return (1 - ease(m.relief_m)) * jnp.sum(_swinging(m) * below**2)
 
 
 @reward

@@ -13,7 +13,15 @@ from qw_jax.tasks.moment import Moment
 Reward = Callable[[Moment], jax.Array]
 REWARDS: dict[str, Reward] = {}
 TRACKING = ("track_speed", "track_yaw")
-NEED_CLOCK = ("swing_arc", "swing_force", "stance_speed", "contact_match", "easy_ground_mismatch", "low_swing")
+NEED_CLOCK = (
+    "swing_arc",
+    "swing_force",
+    "stance_speed",
+    "contact_match",
+    "easy_ground_mismatch",
+    "low_swing",
+    "low_over_obstacles",
+)
 RISING_SHARE = 0.25  # of a swing
 
 
