@@ -20,6 +20,7 @@ from qw_jax.learn.settings import PPOSettings
 
 WHITENING_SAMPLES = 2048
 LAST_KL_SHARE = 0.25
+IMITATING_SHARE = 0.4  # of a student's training; it then refines its own gaits
 CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new critic
 
 
@@ -132,7 +133,8 @@ class PPO:
         minibatches = jax.tree.map(
             lambda x: x.reshape(-1, settings.minibatches, *x.shape[1:]).swapaxes(0, 1), experience
         )
-        gradient = jax.grad(partial(self._loss, state.params.log_std, annealing), has_aux=True)
+        imitation = settings.imitation * jnp.maximum(1 - state.iteration / (IMITATING_SHARE * self.iterations), 0) ** 2
+        gradient = jax.grad(partial(self._loss, state.params.log_std, annealing, imitation), has_aux=True)
 
         every = max(1, settings.steps_per_iteration // WHITENING_SAMPLES)
         actor_x, critic_x = (experience.obs[part][:, ::every] for part in ("actor", "critic"))
@@ -166,7 +168,9 @@ class PPO:
         stats |= {} if params.log_std is None else {"action_std": jnp.exp(params.log_std[:12]).mean()}
         return params, optimiser, stats | {"weight_norm": optax.tree.norm(params)}
 
-    def _loss(self, old_log_std: Any, annealing: Any, params: Params, batch: Experience) -> tuple[jax.Array, Any]:
+    def _loss(
+        self, old_log_std: Any, annealing: Any, imitation: Any, params: Params, batch: Experience
+    ) -> tuple[jax.Array, Any]:
         def apply(network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
             """Brax puts time first; robots first is how the data lie in memory and across devices."""
             by_robot = jnp.moveaxis(x, -2, 0)
@@ -214,5 +218,5 @@ class PPO:
         )
         if "teacher" in batch.obs:
             miss = self._call(self.actor, params.actor, batch.obs["actor"]) - batch.obs["teacher"]
-            loss += self.settings.imitation * annealing * jnp.mean(~batch.void[..., None] * miss**2)
+            loss += imitation * jnp.mean(~batch.void[..., None] * miss**2)
         return loss, metrics

@@ -66,8 +66,9 @@ def make_choosing(recipe: Recipe, robot: Robot, frozen: Frozen) -> Choosing:
 
 
 def _experts_action(controller: Controller, experts: list[Weights], carry: Carry, seen: jax.Array) -> jax.Array:
+    """That of the nearest expert, since the mean of two gaits is no gait."""
     actions = jnp.stack([controller.network(weights, seen, carry) for weights in experts])
-    return controller.expert_shares(controller.aim(carry, jnp.zeros(3))) @ actions
+    return actions[controller.expert_shares(controller.aim(carry, jnp.zeros(3))).argmax()]
 
 
 def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> PPO:
