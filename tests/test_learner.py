@@ -57,7 +57,10 @@ def trained(task, inputs, exploration, estimation=None):
 
 def test_a_chooser_learns_the_best_of_what_its_prior_allows():
     prior, seen = np.array([0, 0, -90.0]), np.random.default_rng(0).normal(size=(500, 3))
-    task = Toy(lambda past: {"prior": prior, "sway": np.ones(1)}, lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]))
+    task = Toy(
+        lambda past: {"prior": prior, "sway": np.ones(1)},
+        lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]),
+    )
     actor, *_ = trained(task, 3, Choice(3))
     assert ((actor(seen) + prior).argmax(axis=1) == (seen[:, 0] < 0)).mean() > 0.95
 

@@ -39,12 +39,13 @@ def policy(tmp_path_factory):
     selector = Selector(controller)
     cost, feasible = np.ones((6, 9)), np.ones((6, 9), bool)
     cost[0, 0], cost[1, 4], cost[1:3, 5], cost[:, 6], feasible[:3, 6] = 0.4, 0.4, 0.6, 0.1, False
+    rough = np.tile(np.eye(9)[5], (6, 1))  # the fast trot is best among obstacles
     gait = jax.eval_shape(lambda: controller.actor.init(key) | controller.encoder.init(key))
     shapes = dict.fromkeys(RECIPE.controller.gaits, gait) | {"selector": jax.eval_shape(selector.network.init, key)}
     weights, file = random_like(prefixed(shapes), rng), tmp_path_factory.mktemp("selector") / "policy.onnx"
     weights["selector/bias_1"][6] = 30  # a network that longs for the infeasible choice
     log_std = {name: [float(i)] * 12 for i, name in enumerate(RECIPE.controller.gaits)}
-    survey = Survey(cost, -3 * cost, np.zeros((6, 9)), feasible)
+    survey = Survey(cost, -3 * cost, rough, np.zeros((6, 9)), feasible)
     file.write_bytes(policy_bytes(RECIPE, robot, weights, log_std, 0, survey))
     return open_policy(file)
 
@@ -62,8 +63,8 @@ def drive(controller, speeds, **inputs):
     return {name: np.array([step[name] for step in steps]) for name in steps[0]}
 
 
-def last_choice(controller, speed):
-    seen = drive(controller, [speed] * 80)
+def last_choice(controller, speed, **inputs):
+    seen = drive(controller, [speed] * 80, **inputs)
     return controller.metadata["gait_names"][seen["gait"][-1].argmax()], pytest.approx(seen["stride_hz"][-1, 0])
 
 
@@ -82,6 +83,12 @@ def test_the_state_machine_has_only_the_six_single_gaits(policy, tmp_path):
         variants.state_machine(policy, 4)
 
 
+def test_only_the_learned_selector_changes_gait_for_an_obstacle(policy, tmp_path):
+    gap = np.where(np.arange(63) // 3 == 15, -0.1, 0)
+    assert last_choice(policy.controller, 0.5, heights=gap) == ("trot", 2.4)
+    assert last_choice(opened(variants.state_machine(policy), tmp_path), 0.5, heights=gap) == ("walk", 0.8)
+
+
 def test_blending_fades_from_gait_to_gait(policy, tmp_path):
     mix = drive(opened(variants.blended(policy, 0.4), tmp_path), [0.5] * 50 + [1.5] * 70)["gait"]
     np.testing.assert_allclose(mix.sum(axis=1), 1, atol=1e-6)
@@ -90,11 +97,11 @@ def test_blending_fades_from_gait_to_gait(policy, tmp_path):
 
 def test_a_single_gait_acts_as_it_does_under_the_selector(policy, tmp_path):
     walk, speeds = opened(variants.single_gait(policy, "walk"), tmp_path), [0.4] * 60
-    step = np.where(np.array(walk.metadata["height_grid"])[:, 0] > 0.5, 0.05, 0)
+    step = np.where(np.array(walk.metadata["height_grid"])[:, 0] > 0.5, 0.004, 0)  # too low to change the choice
     alone, together = drive(walk, speeds, frequency=[0.8], heights=step), drive(policy.controller, speeds, heights=step)
     for name in alone.keys() - {"gait"}:
         np.testing.assert_allclose(alone[name], together[name], atol=1e-5)
-    assert np.abs(alone["target"] - drive(walk, speeds, frequency=[0.8])["target"]).max() > 1e-4
+    assert np.abs(alone["target"] - drive(walk, speeds, frequency=[0.8])["target"]).max() > 2e-5
     np.testing.assert_allclose(
         alone["target"], drive(walk, speeds, frequency=[0.8], heights=step - 2)["target"], atol=1e-5
     )

@@ -25,7 +25,7 @@ BRIEF = {
     "steps": 640,
     "checkpoint_every": 1,
     "ppo": {"robots": 4, "minibatches": 1, "epochs": 1, "horizon": 8, "optimiser": "adam", "encoder_updates": 1},
-    "choices": {"steps_share": 1.5, "survey_s": 0.2},
+    "choices": {"steps_share": 1.5, "survey_s": 0.2, "survey_crossings": 1},
     "controller": {
         "gaits": dict.fromkeys(MULTIGAIT.controller.gaits, False),
         "hidden": [8],

@@ -17,6 +17,7 @@ from qw_jax.control.settings import SelectorSettings
 FRAMES_APART = 5  # the selector reads every fifth frame of the history
 TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
 INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
+ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certain
 TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
 LEAST_LOGIT = 90.0
 LEVEL_SWAY = 0.15
@@ -24,10 +25,11 @@ LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatte
 
 
 class Survey(NamedTuple):
-    """What each choice did on level ground: (speed, choice)."""
+    """What each choice did: (speed, choice). All but `rough_reward` are from level ground."""
 
     cost: np.ndarray  # of transport
     reward: np.ndarray  # the selector's, per second
+    rough_reward: np.ndarray  # on the hardest courses
     miss_m_s: np.ndarray  # of the mean speed
     feasible: np.ndarray
 
@@ -102,14 +104,17 @@ class Selector:
     def prior(self, carry: Carry, selection: Selection, command: jax.Array) -> jax.Array:
         """Logits from the survey alone, which are all that a state machine has.
 
-        They rule out what is infeasible. A network is left to find out for itself what pays among obstacles.
+        They rule out what is infeasible. A state machine goes by the cost on level ground, wherever it is.
         """
         assert self.survey
         measured = -self.survey.reward if self.settings.learned else self.survey.cost
-        barred = np.where(self.survey.feasible, 0, INFEASIBLE * (2 + self.survey.miss_m_s))
-        costly = np.where(self.survey.feasible, measured, 0)
-        tables = ((table - table.min(axis=1, keepdims=True)) / TEMPERATURE for table in (barred + costly, barred))
-        on_level, among_obstacles = (table.astype(np.float32) for table in tables)
+        barred = INFEASIBLE * (2 + self.survey.miss_m_s)
+        tables = (
+            np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * self.survey.rough_reward)
+        )
+        on_level, among_obstacles = (
+            (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
+        )
         level = self._ease(carry) if self.settings.learned else 1.0
 
         def pace(aim: jax.Array) -> jax.Array:
@@ -124,7 +129,7 @@ class Selector:
         return LOYALTY * selection.choice + jnp.maximum(-jnp.max(-handicaps) - handicaps, -LEAST_LOGIT)
 
     def sway(self, carry: Carry) -> jax.Array:
-        """(1,) the factor on the network's logits. It has less to add where the survey's costs hold."""
+        """(1,) the factor on the network's logits. It has less to add on level ground, where the survey is exact."""
         return 1 - (1 - LEVEL_SWAY) * self._ease(carry)
 
     def _ease(self, carry: Carry) -> jax.Array:

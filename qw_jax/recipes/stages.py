@@ -33,6 +33,7 @@ def selector_ppo(recipe: Recipe) -> PPOSettings:
         discount=ppo.discount**recipe.controller.steps_per_choice,
         first_discount=0,
         gae_lambda=0.8,
+        kl=ppo.kl / 4,
     )
 
 

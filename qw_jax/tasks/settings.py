@@ -153,6 +153,8 @@ class Choices:
     """The selector's stage takes this times `steps`."""
     survey_s: Positive = 3.0
     """How long each choice is measured at each speed, before that stage."""
+    survey_crossings: Count = 10
+    """How many times it is also measured on the hardest courses."""
     train_gaits: bool = True
     """Otherwise, take the gaits' policies from --init-from as they are."""
 
