@@ -12,7 +12,7 @@ MULTIGAIT_DIAL = replace(
     MULTIGAIT,
     recipe="multigait-dial",
     protocol="quiet",
-    steps=9_000_000,
+    steps=7_000_000,
     controller=replace(
         MULTIGAIT.controller,
         kp=(16.0, 40.0),
