@@ -21,6 +21,11 @@ def _phases(strides: jax.Array, swing_share: Any) -> jax.Array:
     return np.pi * jnp.where(u < swing_share, u / swing_share, 1 + (u - swing_share) / (1 - swing_share))
 
 
+def _strides(phases: jax.Array, swing_share: Any) -> jax.Array:
+    turns = phases / np.pi
+    return jnp.where(turns < 1, turns * swing_share, swing_share + (turns - 1) * (1 - swing_share))
+
+
 def leg_phases(gait: Gait, stride: jax.Array) -> jax.Array:
     """Each leg's phase, `stride` of the way through a stride of a gait that never changes."""
     return _phases(stride + np.array(gait.offsets, np.float32), gait.swing_share)
@@ -55,10 +60,14 @@ class Clock(NamedTuple):
     def swing(self) -> jax.Array:
         return self.stepping * (self.phases < np.pi)
 
+    def seated(self, gait: GaitRange) -> "Clock":
+        """With the legs where a steady `gait` has them at this beat, and a frequency in its range."""
+        own = pattern(gait, jnp.clip(self.pattern.frequency_hz[0] * gait.periods[0], *gait.frequency_hz))
+        return self._replace(pattern=own, phases=_phases(self.beat + own.offsets, own.swing_share))
+
     def after(self, dt_s: float, moving: jax.Array) -> "Clock":
         offsets, share, frequency_hz = self.pattern
-        turns = self.phases / np.pi
-        strides = jnp.where(turns < 1, turns * share, share + (turns - 1) * (1 - share))
+        strides = _strides(self.phases, share)
         strides = jnp.where(jnp.max(self.stepping) > 0, strides, self.beat + offsets)  # at rest, nothing can jump
         lag = wrap(self.beat + offsets - strides + 0.5) - 0.5
         shared = jnp.sum(lag) / 4  # the beat gives way by this much, so that the legs change least

@@ -151,9 +151,14 @@ class Selector:
         return selection._replace(mix=others + wanted * (1 - jnp.sum(others)))
 
     def action(self, weights: Weights, mix: jax.Array, carry: Carry, observation: jax.Array) -> jax.Array:
-        names = self.legs.settings.gaits
-        actions = [self.legs.network(within(weights, name), observation, carry) for name in names]
-        return sum((mix[i] * action for i, action in enumerate(actions)), jnp.zeros(()))
+        """Each policy reads its own gait off the clock's beat. The phases in between two gaits would topple it."""
+        assert carry.clock
+        action = jnp.zeros(())
+        for i, (name, gait) in enumerate(self.legs.settings.gaits.items()):
+            context = self.legs.context(carry._replace(clock=carry.clock.seated(gait)), jnp.zeros(3)).values
+            seen = jnp.concatenate([observation[: -len(context)], context])
+            action += mix[i] * self.legs.network(within(weights, name), seen, carry)
+        return action
 
     def decide(
         self, weights: Weights, carry: Carry, selection: Selection, command: jax.Array, heights: jax.Array

@@ -27,6 +27,8 @@ from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.env import Locomotion
 from qw_jax.tasks.settings import Curriculum
 
+STUDENT_NOISE_SHARE = 0.35  # its experts have done the exploring
+
 
 class Frozen(NamedTuple):
     """What the earlier stages hand to the last."""
@@ -80,10 +82,11 @@ def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> 
         settings, choice = stages.selector_ppo(recipe), Choice(task.action_size)
         return PPO(task, task.selector.network, critic, settings, iterations, mesh, choice)
     env = make_env(recipe, robot)
-    controller = env.controller
+    controller, settings = env.controller, recipe.ppo
     if frozen and frozen.policies:
         experts = [within(frozen.policies, name) for name in stages.earlier_stages(recipe)]
         env = replace(env, teacher=partial(_experts_action, controller, experts))
+        settings = replace(settings, initial_std=STUDENT_NOISE_SHARE * settings.initial_std, entropy=0)
     critic = Perceptron(env.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
     estimation = Estimation(controller.encoder, recipe.ppo) if controller.encoder else None
-    return PPO(env, controller.actor, critic, recipe.ppo, iterations, mesh, Noisy(env.action_size), estimation)
+    return PPO(env, controller.actor, critic, settings, iterations, mesh, Noisy(env.action_size), estimation)

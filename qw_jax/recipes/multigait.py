@@ -87,7 +87,9 @@ MULTIGAIT = Recipe(
             "hold_speed": 0.15,
             "shortfall": -2.0,
             "fastest_joint": -0.003,
-            "transport_cost": -1.0,
+            "drift": -1.5,
+            "transport_cost": -0.2,
+            "easy_ground_cost": -0.8,
         }
     ),
     ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, entropy=0.003, reward_scale=1.0),
