@@ -8,6 +8,8 @@ import pytest
 from conftest import run_qw
 
 from qw_jax.recipes.policy import open_policy
+from qw_jax.studies.gaits import level
+from qw_jax.studies.gaits.entrant import Entrant
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper.protocol import walks
 
@@ -51,3 +53,18 @@ def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
     simulation = Judge(open_policy(name)).simulation([0])
     simulation.run(np.zeros(3), 2)
     assert simulation.run(np.array([0.1, 0, 0]), 3).after(1.5).velocity[..., 0].mean() > 0.08
+
+
+def test_the_a1s_selector_meets_the_papers_figures_on_level_ground():
+    rows = level.by_speed(level.level_runs(Entrant("a1-multigait", seed=7).judge(), [0.375, 0.9, 1.5, 2.5], runs=1))
+    for row, rmse, cost in zip(rows, (0.0929, 0.0620, 0.0522), (0.3551, 0.3803, 0.3937), strict=False):
+        assert row["rmse_m_s"] <= rmse and row["cot"] <= cost and row["contact_agreement"] >= 0.85
+    assert rows[3]["held"] and rows[3]["gait"] == "gallop" and rows[3]["contact_agreement"] >= 0.8
+
+
+@pytest.mark.parametrize("name", ["a1-multigait", "lite3-multigait"])
+def test_it_goes_through_its_gaits_and_back_and_then_stands(name):
+    simulation = Entrant(name, seed=7).judge().simulation([0])
+    trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)
+    assert not trace.fell.any() and (trace.outputs["gait"][1000:12000].max(axis=0) == 1).sum() > 1
+    assert trace.after(13.5).contact.all() and np.abs(trace.after(13.5).velocity).max() < 0.05

@@ -18,6 +18,8 @@ FRAMES_APART = 5  # the selector reads every fifth frame of the history
 TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
 INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
 ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certain
+# Slow strides fare worse at edges than training shows, so each hertz up to this adds 1 to the rough reward.
+BRISK_HZ = 2.1
 TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
 LEAST_LOGIT = 90.0
 LEVEL_SWAY = 0.15
@@ -108,10 +110,9 @@ class Selector:
         """
         assert self.survey
         measured = -self.survey.reward if self.settings.learned else self.survey.cost
+        rough = self.survey.rough_reward + np.minimum([hz for _, hz in self.choices], BRISK_HZ)
         barred = INFEASIBLE * (2 + self.survey.miss_m_s)
-        tables = (
-            np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * self.survey.rough_reward)
-        )
+        tables = (np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * rough))
         on_level, among_obstacles = (
             (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
         )
