@@ -183,6 +183,11 @@ class Controller:
             )
         return carry, mirror.join(*parts, self.context(carry, command))
 
+    def reobserved(self, observation: jax.Array, carry: Carry) -> jax.Array:
+        """The same readings, in the context of another carry that has an aim."""
+        context = self.context(carry, jnp.zeros(3)).values
+        return jnp.concatenate([observation[: -len(context)], context])
+
     def network(self, weights: Weights, observation: jax.Array, carry: Carry | None = None) -> jax.Array:
         """An encoder reads its window and the aim from the carry that `observe` returned."""
         if self.encoder:

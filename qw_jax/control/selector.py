@@ -156,8 +156,7 @@ class Selector:
         assert carry.clock
         action = jnp.zeros(())
         for i, (name, gait) in enumerate(self.legs.settings.gaits.items()):
-            context = self.legs.context(carry._replace(clock=carry.clock.seated(gait)), jnp.zeros(3)).values
-            seen = jnp.concatenate([observation[: -len(context)], context])
+            seen = self.legs.reobserved(observation, carry._replace(clock=carry.clock.seated(gait)))
             action += mix[i] * self.legs.network(within(weights, name), seen, carry)
         return action
 

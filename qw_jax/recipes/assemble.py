@@ -27,7 +27,7 @@ from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.env import Locomotion
 from qw_jax.tasks.settings import Curriculum
 
-STUDENT_NOISE_SHARE = 0.35  # its experts have done the exploring
+STUDENT_NOISE_SHARE = 0.5  # its experts have done the exploring
 
 
 class Frozen(NamedTuple):
@@ -68,9 +68,13 @@ def make_choosing(recipe: Recipe, robot: Robot, frozen: Frozen) -> Choosing:
 
 
 def _experts_action(controller: Controller, experts: list[Weights], carry: Carry, seen: jax.Array) -> jax.Array:
-    """That of the nearest expert, since the mean of two gaits is no gait."""
-    actions = jnp.stack([controller.network(weights, seen, carry) for weights in experts])
-    return actions[controller.expert_shares(controller.aim(carry, jnp.zeros(3))).argmax()]
+    """That of the nearest expert, since the mean of two gaits is no gait. Each is asked only for the speed it knows."""
+    assert carry.aim is not None
+    actions = []
+    for weights, speed in zip(experts, controller.settings.expert_speeds_m_s, strict=True):
+        own = carry._replace(aim=carry.aim.at[0].set(speed))
+        actions.append(controller.network(weights, controller.reobserved(seen, own), own))
+    return jnp.stack(actions)[controller.expert_shares(carry.aim).argmax()]
 
 
 def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> PPO:

@@ -45,8 +45,8 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
         "Gaits need commands to go forward; raise the high end of commands.vx above 0.": (
             controller.gaits and recipe.commands.vx[1] <= 0
         ),
-        "An encoder and experts follow an eased command; set controller.acceleration_m_s2 above 0.": (
-            (controller.encoder or experts) and not eases
+        "Gaits, an encoder and experts follow an eased command; set controller.acceleration_m_s2 above 0.": (
+            (controller.gaits or controller.encoder or experts) and not eases
         ),
         "controller.expert_speeds_m_s takes two or more rising speeds, and no selector; change it.": (
             experts and (len(experts) < 2 or np.diff(experts).min() <= 0 or controller.selector)
