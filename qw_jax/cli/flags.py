@@ -82,7 +82,9 @@ class Parser(argparse.ArgumentParser):
         if several:
             shape["nargs"] = "+"
             self._several.add(name)
-        section.add_argument(_flag(name), dest=_SETTING + name, default=argparse.SUPPRESS, help=about, **shape)
+        section.add_argument(
+            _flag(name), dest=_SETTING + name, default=argparse.SUPPRESS, help=about.replace("%", "%%"), **shape
+        )
 
     def parse(self, argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         """The command's own arguments, and the settings that were given, as text."""
