@@ -23,4 +23,5 @@ def test_the_policy_improves_alike_on_both_engines(tmp_path, monkeypatch):
         assert f"with the {engine} engine" in done.stderr and done.returncode == 0
         rewards[engine] = curve(tmp_path / engine)
         assert rewards[engine][-8:].mean() > 1.5 * rewards[engine][2:10].mean()
-    assert rewards["mjx"][-8:].mean() == pytest.approx(rewards["fused"][-8:].mean(), rel=0.2)
+    # Over the whole second half, since a few iterations of one seed swing by a fifth.
+    assert rewards["mjx"][24:].mean() == pytest.approx(rewards["fused"][24:].mean(), rel=0.15)

@@ -6,6 +6,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -38,6 +39,7 @@ BRIEF = {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Ctrl-C comes in the gait's stage, which has 20 iterations."""
+    jax.clear_caches()  # MJX would reuse the integer constants of another file's float64 tests
     folder = tmp_path_factory.mktemp("stages") / "run"
 
     def interrupt(row):
