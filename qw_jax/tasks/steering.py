@@ -41,7 +41,7 @@ def with_orders(
 
 
 def scrambled(key: jax.Array, controller: Controller, carry: Carry) -> Carry:
-    """Now and then the legs fall out of step, so that the policy can take over a robot that another gait was driving."""
+    """Now and then the legs fall out of step, so that the policy can take over from another gait."""
     if not carry.clock or controller.settings.selector:
         return carry
     (gait,), draw = controller.settings.gaits.values(), jax.random.uniform(key, (5,))

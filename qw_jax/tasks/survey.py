@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from qw_jax.control.selector import Survey
+from qw_jax.imports import State
 from qw_jax.sim.engines import compiler_options
 from qw_jax.tasks.choosing import Choosing, Outing
 from qw_jax.tasks.curriculum import Lesson
@@ -37,7 +38,7 @@ def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, ch
         mapped=one,
     )
 
-    def keep_on(outing: Outing, _: None) -> tuple:
+    def keep_on(outing: Outing, _: None) -> tuple[Outing, State]:
         return env.carry_out(outing._replace(episode=legs.with_fresh_map(outing.episode)), choice, lesson)
 
     length = settling + max(1, round(env.settings.survey_s / choice_s))
