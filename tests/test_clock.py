@@ -15,7 +15,7 @@ DT = 0.02
 def _run(patterns, moving):
     def tick(clock, orders):
         clock = clock._replace(pattern=orders[0]).after(DT, orders[1])
-        return clock, (clock.phases, clock.swing)
+        return clock, (clock.phases, clock.stepping * (clock.phases < np.pi))
 
     return jax.lax.scan(tick, Clock.start(), (patterns, moving))[1]
 

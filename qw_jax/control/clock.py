@@ -56,10 +56,6 @@ class Clock(NamedTuple):
     def start() -> "Clock":
         return Clock(Pattern(*jnp.zeros((3, 4))), *jnp.zeros((3, 4)))
 
-    @property
-    def swing(self) -> jax.Array:
-        return self.stepping * (self.phases < np.pi)
-
     def seated(self, gait: GaitRange) -> "Clock":
         """With the legs where a steady `gait` has them at this beat, and a frequency in its range."""
         own = pattern(gait, jnp.clip(self.pattern.frequency_hz[0] * gait.periods[0], *gait.frequency_hz))

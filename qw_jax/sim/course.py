@@ -26,19 +26,24 @@ class Course(NamedTuple):
     tile_m: jax.Array  # a platform's width, and the distance from gap to gap
 
 
-def tile_height(i: jax.Array, j: jax.Array) -> jax.Array:
+def _tile_height(i: jax.Array, j: jax.Array) -> jax.Array:
     """A hash of the tile's indices, from 0 to 1."""
     column, row = (k.astype(jnp.int32).astype(jnp.uint32) for k in (i, j))
     mixed = column * jnp.uint32(374761393) + row * jnp.uint32(668265263)
     return (((mixed ^ (mixed >> 13)) * jnp.uint32(1274126177)) >> 16).astype(jnp.int32).astype(i.dtype) / 65536
 
 
+def between_corners(i: jax.Array, j: jax.Array, u: jax.Array, v: jax.Array) -> Surface:
+    """The height at (u, v) in a cell whose corners have tiles' heights, and its slopes along u and v."""
+    a, b, c, d = (_tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
+    near, far = a + (b - a) * u, c + (d - c) * u
+    return near + (far - near) * v, (b - a) * (1 - v) + (d - c) * v, far - near
+
+
 def _octave(x: jax.Array, y: jax.Array, cell_m: float) -> Surface:
     i, j = jnp.floor(x / cell_m), jnp.floor(y / cell_m)
-    u, v = x / cell_m - i, y / cell_m - j
-    a, b, c, d = (tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
-    near, far = a + (b - a) * u, c + (d - c) * u
-    return near + (far - near) * v, ((b - a) * (1 - v) + (d - c) * v) / cell_m, (far - near) / cell_m
+    height, along, across = between_corners(i, j, x / cell_m - i, y / cell_m - j)
+    return height, along / cell_m, across / cell_m
 
 
 def _within(position: jax.Array, period: jax.Array | float) -> jax.Array:
@@ -48,7 +53,7 @@ def _within(position: jax.Array, period: jax.Array | float) -> jax.Array:
 def _platform(course: Course, x: jax.Array, y: jax.Array) -> jax.Array:
     """A third are at each extreme."""
     return course.step_m * jnp.clip(
-        3 * tile_height(jnp.floor(x / course.tile_m), jnp.floor(y / course.tile_m)) - 1, 0, 1
+        3 * _tile_height(jnp.floor(x / course.tile_m), jnp.floor(y / course.tile_m)) - 1, 0, 1
     )
 
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from qw_jax.sim import course
-from qw_jax.sim.course import Course, Surface, tile_height
+from qw_jax.sim.course import Course, Surface, between_corners
 
 EDGE_SHARE = 0.2  # of a tile's width, over which it rises or falls to its neighbour
 
@@ -32,13 +32,12 @@ def surface(terrain: Terrain | Course, x: jax.Array, y: jax.Array) -> Surface:
         return course.surface(terrain, x, y)
     i, j = jnp.floor(x / terrain.tile_m), jnp.floor(y / terrain.tile_m)
     u, v = (jnp.minimum((p / terrain.tile_m - k) / EDGE_SHARE, 1) for p, k in ((x, i), (y, j)))
-    a, b, c, d = (tile_height(i + di, j + dj) for dj in (0, 1) for di in (0, 1))
-    near, far = a + (b - a) * u, c + (d - c) * u
+    height, along, across = between_corners(i, j, u, v)
     steepness = terrain.bumps_m / (terrain.tile_m * EDGE_SHARE)
     return (
-        terrain.bumps_m * (near + (far - near) * v) + terrain.slope * x,
-        jnp.where(u < 1, steepness * ((b - a) * (1 - v) + (d - c) * v), 0) + terrain.slope,
-        jnp.where(v < 1, steepness * (far - near), 0),
+        terrain.bumps_m * height + terrain.slope * x,
+        jnp.where(u < 1, steepness * along, 0) + terrain.slope,
+        jnp.where(v < 1, steepness * across, 0),
     )
 
 
