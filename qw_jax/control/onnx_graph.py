@@ -27,16 +27,20 @@ class _Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: Arrays = {}
         self._numbers = itertools.count()
+        self._named: dict[tuple, str] = {}  # so that what the function computes twice stands in the graph once
 
     def constant(self, value: Any, dtype: Any = None) -> str:
-        name = f"constant_{next(self._numbers)}"
-        self.constants[name] = np.asarray(value, dtype)
-        return name
+        array = np.asarray(value, dtype)
+        if (key := (array.dtype, array.shape, array.tobytes())) not in self._named:
+            self._named[key] = f"constant_{next(self._numbers)}"
+            self.constants[self._named[key]] = array
+        return self._named[key]
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{operator.lower()}_{next(self._numbers)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
+        if (key := (operator, inputs, repr(attributes))) not in self._named:
+            self._named[key] = f"{operator.lower()}_{next(self._numbers)}"
+            self.nodes.append(helper.make_node(operator, inputs, [self._named[key]], **attributes))
+        return self._named[key]
 
     def indexed(self, operator: str, x: str, *indices: Any) -> str:
         return self.node(operator, x, *(self.constant(index, np.int64) for index in indices))
