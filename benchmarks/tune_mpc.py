@@ -42,7 +42,7 @@ def score(robots: list[Robot], settings: MpcSettings) -> float:
             return np.inf
         trace = whole.after(SETTLE_S)
         speeds, power_w = trace.velocity[..., 0], abs((trace.torque_nm * trace.joint_vel).sum(axis=-1))
-        cost = power_w.mean(axis=0) / (robot.mass_kg * 9.81 * abs(speeds.mean(axis=0)))
+        cost = power_w.mean(axis=0) / (robot.weight_n * abs(speeds.mean(axis=0)))
         scores.append(cost + RMSE_WEIGHT * np.sqrt(((speeds - SPEEDS_M_S) ** 2).mean(axis=0)))
     return float(np.mean(scores))
 

@@ -15,6 +15,7 @@ from qw_jax.learn.exploration import Choice
 from qw_jax.recipes import config, variants
 from qw_jax.recipes.assemble import make_controller
 from qw_jax.recipes.exporting import policy_bytes, trained_actor
+from qw_jax.recipes.freezing import survey_from_data
 from qw_jax.recipes.multigait import MULTIGAIT
 from qw_jax.recipes.policy import open_policy
 from qw_jax.recipes.stages import gait_stage
@@ -93,6 +94,22 @@ def test_blending_fades_from_gait_to_gait(policy, tmp_path):
     mix = drive(opened(variants.blended(policy, 0.4), tmp_path), [0.5] * 50 + [1.5] * 70)["gait"]
     np.testing.assert_allclose(mix.sum(axis=1), 1, atol=1e-6)
     assert np.abs(np.diff(mix, axis=0)).max() == pytest.approx(1 / 20, abs=1e-5) and list(mix[-1]) == [0, 1, 0]
+
+
+def timed(policy, tmp_path, beat, miss_m_s=0.0):
+    survey = survey_from_data(policy.controller.metadata)
+    survey = survey._replace(miss_m_s=survey.miss_m_s + miss_m_s, hand_over=np.full((3, 3), beat))
+    log_std = policy.controller.metadata["action_log_std"]
+    return opened(policy_bytes(RECIPE, policy.robot, stored_weights(policy.file), log_std, 0, survey), tmp_path)
+
+
+def test_a_new_gait_waits_for_its_beat_unless_the_old_one_cannot_keep_up(policy, tmp_path):
+    def steps_of_walk(controller):
+        return drive(controller, [0.5] * 70 + [1.0] * 80)["gait"][:, 0].sum()
+
+    at_once, beat = steps_of_walk(policy.controller), 0.7
+    assert at_once < 90 and steps_of_walk(timed(policy, tmp_path, beat, miss_m_s=0.3)) == at_once
+    assert steps_of_walk(timed(policy, tmp_path, beat)) == pytest.approx((1 + beat) / 0.8 * 50, abs=1.5)  # at 0.8 Hz
 
 
 def test_a_single_gait_acts_as_it_does_under_the_selector(policy, tmp_path):

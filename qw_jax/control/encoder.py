@@ -25,6 +25,11 @@ class Estimate(NamedTuple):
     log_variance: jax.Array
 
 
+def speed_miss(command: jax.Array, velocity: jax.Array) -> Features:
+    """It is an input of its own, since it is tiny beside either velocity."""
+    return Features(jnp.clip(MISS_SCALE * (command[..., :2] - velocity[..., :2]), -3, 3), mirror.flips(1, -1))
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """A window holds frames, the newest first. A frame is a reading, then the action that led to it."""
@@ -70,8 +75,8 @@ class Encoder:
         return self.networks["decoder"](within(weights, "decoder"), code)
 
     def features(self, estimate: Estimate, command: jax.Array) -> Features:
-        """What the policy sees. It gets the miss of the command too, which is tiny beside either velocity."""
-        miss = jnp.clip(MISS_SCALE * (command[..., :2] - estimate.velocity[..., :2]), -3, 3)
+        """What the policy sees."""
+        miss = speed_miss(command, estimate.velocity).values
         return Features(
             jnp.concatenate([estimate.velocity, miss, LATENT_SCALE * estimate.latent], axis=-1), self.features_mirror
         )

@@ -24,6 +24,7 @@ TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times l
 LEAST_LOGIT = 90.0
 LEVEL_SWAY = 0.15
 LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
+COPING_SHARE = 0.15  # a gait that would miss the speed by more than this is not kept waiting
 
 
 class Survey(NamedTuple):
@@ -34,6 +35,11 @@ class Survey(NamedTuple):
     rough_reward: np.ndarray  # on the hardest courses
     miss_m_s: np.ndarray  # of the mean speed
     feasible: np.ndarray
+    hand_over: np.ndarray | None = None  # (gait, gait) the beat at which the first best gives way to the second
+
+    @property
+    def tables(self) -> tuple[np.ndarray, ...]:
+        return self.cost, self.reward, self.rough_reward, self.miss_m_s, self.feasible
 
 
 class Selection(NamedTuple):
@@ -117,17 +123,20 @@ class Selector:
             (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
         )
         level = self._ease(carry) if self.settings.learned else 1.0
+        between = self._between_speeds(carry, command)
+        handicaps = level * (between @ on_level) + (1 - level) * (between @ among_obstacles)
+        return LOYALTY * selection.choice + jnp.maximum(-jnp.max(-handicaps) - handicaps, -LEAST_LOGIT)
+
+    def _between_speeds(self, carry: Carry, command: jax.Array) -> jax.Array:
+        """Weights on the survey's speeds. A choice must last until the next one, by when the robot may go faster."""
 
         def pace(aim: jax.Array) -> jax.Array:
             return jnp.maximum(jnp.sqrt(jnp.sum(aim[:2] * aim[:2])), TURN_RADIUS_M * jnp.abs(aim[2]))
 
-        # The choice must last until the next one, by when the robot may go faster.
         now, soon = self.legs.aim(carry, command), self.legs.eased(carry, command, 1 / self.settings.rate_hz)
         speeds = self.speeds_m_s
         speed = jnp.clip(jnp.maximum(pace(now), pace(soon)), speeds[0], speeds[-1])
-        between = jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
-        handicaps = level * (between @ on_level) + (1 - level) * (between @ among_obstacles)
-        return LOYALTY * selection.choice + jnp.maximum(-jnp.max(-handicaps) - handicaps, -LEAST_LOGIT)
+        return jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
 
     def sway(self, carry: Carry) -> jax.Array:
         """(1,) the factor on the network's logits. It has less to add on level ground, where the survey is exact."""
@@ -137,19 +146,28 @@ class Selector:
         assert carry.relief_m is not None
         return height_map.ease(2 * carry.relief_m)
 
-    def choose(self, carry: Carry, selection: Selection, choice: jax.Array) -> tuple[Carry, Selection]:
-        """Set the clock's pattern; its phases stay as they are."""
+    def follow(self, carry: Carry, selection: Selection, command: jax.Array) -> tuple[Carry, Selection]:
+        """One step towards the choice. The clock takes its pattern, and the mix its gait: at once or over `blend_s`."""
         assert carry.clock
-        row = choice @ self.patterns
-        changed = carry.clock._replace(pattern=clock.Pattern(row[:4], row[4:8], row[8:]))
-        return carry._replace(clock=changed), selection._replace(choice=choice)
-
-    def blend(self, selection: Selection) -> Selection:
-        """Move the mix one step towards the chosen gait: at once, or over `blend_s`."""
         wanted = selection.choice @ self._gait_of_choice
         most = 1 / max(1, self.settings.blend_s * self.legs.settings.rate_hz)
         others = jnp.maximum(selection.mix - most, 0) * (1 - wanted)
-        return selection._replace(mix=others + wanted * (1 - jnp.sum(others)))
+        row, mix = selection.choice @ self.patterns, others + wanted * (1 - jnp.sum(others))
+        if self.survey and self.survey.hand_over is not None:
+            waits = self._waits(carry, selection.mix, wanted, command)
+            row, mix = jnp.where(waits, jnp.concatenate(carry.clock.pattern), row), jnp.where(waits, selection.mix, mix)
+        changed = carry.clock._replace(pattern=clock.Pattern(row[:4], row[4:8], row[8:]))
+        return carry._replace(clock=changed), selection._replace(mix=mix)
+
+    def _waits(self, carry: Carry, mix: jax.Array, wanted: jax.Array, command: jax.Array) -> jax.Array:
+        """A new gait waits for the beat at which it jolts the joints least, as long as the old one keeps up."""
+        assert carry.clock and self.survey and self.survey.hand_over is not None
+        since = clock.wrap(carry.clock.beat[0] - jnp.sum(mix @ self.survey.hand_over * wanted))
+        at_beat = since < 1.5 * carry.clock.pattern.frequency_hz[0] / self.legs.settings.rate_hz
+        running = jnp.where(jnp.abs(self.patterns - jnp.concatenate(carry.clock.pattern)).sum(axis=1) < 1e-3, 1.0, 0.0)
+        copes = (self.survey.miss_m_s < COPING_SHARE * self.speeds_m_s[:, None]).astype(np.float32)
+        keeps_up = jnp.sum(self._between_speeds(carry, command) @ copes * running) > 0.5
+        return (jnp.sum(mix * wanted) <= 0) & (jnp.max(carry.clock.stepping) > 0) & keeps_up & ~at_beat
 
     def action(self, weights: Weights, mix: jax.Array, carry: Carry, observation: jax.Array) -> jax.Array:
         """Each policy reads its own gait off the clock's beat. The phases in between two gaits would topple it."""
@@ -170,6 +188,5 @@ class Selector:
             logits += self.sway(carry) * self.network(within(weights, "selector"), seen)
         rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
         best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
-        carry, selection = self.choose(carry, selection, jnp.where(due, best, selection.choice))
         ticks = jnp.where(due, float(self.steps_per_choice), selection.ticks) - 1
-        return carry, self.blend(selection._replace(ticks=ticks))
+        return self.follow(carry, Selection(jnp.where(due, best, selection.choice), selection.mix, ticks), command)

@@ -20,7 +20,6 @@ from qw_jax.learn.settings import PPOSettings
 
 WHITENING_SAMPLES = 2048
 LAST_KL_SHARE = 0.25
-IMITATING_SHARE = 0.4  # of a student's training; it then refines its own gaits
 CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new critic
 
 
@@ -133,7 +132,7 @@ class PPO:
         minibatches = jax.tree.map(
             lambda x: x.reshape(-1, settings.minibatches, *x.shape[1:]).swapaxes(0, 1), experience
         )
-        imitation = settings.imitation * jnp.maximum(1 - state.iteration / (IMITATING_SHARE * self.iterations), 0) ** 2
+        imitation = settings.imitation * (1 - state.iteration / self.iterations)
         gradient = jax.grad(partial(self._loss, state.params.log_std, annealing, imitation), has_aux=True)
 
         every = max(1, settings.steps_per_iteration // WHITENING_SAMPLES)
@@ -218,5 +217,5 @@ class PPO:
         )
         if "teacher" in batch.obs:
             miss = self._call(self.actor, params.actor, batch.obs["actor"]) - batch.obs["teacher"]
-            loss += imitation * jnp.mean(~batch.void[..., None] * miss**2)
+            loss += imitation * jnp.mean(~batch.void[..., None] * batch.obs["teacher_weight"] * miss**2)
         return loss, metrics

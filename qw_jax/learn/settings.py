@@ -51,7 +51,7 @@ class PPOSettings:
     encoder_updates: Count = 6
     """Its updates in an iteration, each on one window from every robot."""
     imitation: NonNegative = 1.0
-    """Weight of a student's squared distance from its experts' actions. It is zero after 40% of training."""
+    """Weight of a student's squared distance from its experts' actions. It falls to zero over training."""
 
     @property
     def steps_per_iteration(self) -> int:

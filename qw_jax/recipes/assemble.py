@@ -27,7 +27,8 @@ from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.env import Locomotion
 from qw_jax.tasks.settings import Curriculum
 
-STUDENT_NOISE_SHARE = 0.5  # its experts have done the exploring
+STUDENT_NOISE_SHARE = 0.3  # its experts have done the exploring
+EXPERT_REACH_SHARE = 0.12  # of its speed
 
 
 class Frozen(NamedTuple):
@@ -67,14 +68,15 @@ def make_choosing(recipe: Recipe, robot: Robot, frozen: Frozen) -> Choosing:
     return Choosing(legs, Selector(legs.controller, frozen.survey), frozen.policies, recipe.choices)
 
 
-def _experts_action(controller: Controller, experts: list[Weights], carry: Carry, seen: jax.Array) -> jax.Array:
-    """That of the nearest expert, since the mean of two gaits is no gait. Each is asked only for the speed it knows."""
+def _advice(controller: Controller, experts: list[Weights], carry: Carry, seen: jax.Array) -> dict[str, jax.Array]:
+    """The nearest expert's action, since the mean of two gaits is no gait. It counts only near that expert's speed."""
     assert carry.aim is not None
-    actions = []
-    for weights, speed in zip(experts, controller.settings.expert_speeds_m_s, strict=True):
+    actions, speeds = [], jnp.array(controller.settings.expert_speeds_m_s)
+    for weights, speed in zip(experts, speeds, strict=True):
         own = carry._replace(aim=carry.aim.at[0].set(speed))
         actions.append(controller.network(weights, controller.reobserved(seen, own), own))
-    return jnp.stack(actions)[controller.expert_shares(carry.aim).argmax()]
+    apart = jnp.abs(carry.aim[0] - speeds) / (EXPERT_REACH_SHARE * speeds)
+    return {"teacher": jnp.stack(actions)[apart.argmin()], "teacher_weight": jnp.exp(-(apart.min(keepdims=True) ** 2))}
 
 
 def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> PPO:
@@ -89,7 +91,7 @@ def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> 
     controller, settings = env.controller, recipe.ppo
     if frozen and frozen.policies:
         experts = [within(frozen.policies, name) for name in stages.earlier_stages(recipe)]
-        env = replace(env, teacher=partial(_experts_action, controller, experts))
+        env = replace(env, teacher=partial(_advice, controller, experts))
         settings = replace(settings, initial_std=STUDENT_NOISE_SHARE * settings.initial_std, entropy=0)
     critic = Perceptron(env.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
     estimation = Estimation(controller.encoder, recipe.ppo) if controller.encoder else None

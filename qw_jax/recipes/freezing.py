@@ -21,7 +21,7 @@ def survey_as_data(selector: Selector | None) -> dict[str, Any]:
         return {}
     speeds = selector.speeds_m_s.astype(float).round(4)
     return {
-        "survey": {name: values.tolist() for name, values in selector.survey._asdict().items()},
+        "survey": {name: x.tolist() for name, x in selector.survey._asdict().items() if x is not None},
         "feasible": [
             {"gait": gait, "frequency_hz": hz, "speeds_m_s": [speeds[fits].min(), speeds[fits].max()]}
             for (gait, hz), fits in zip(selector.choices, selector.survey.feasible.T, strict=True)
@@ -31,7 +31,7 @@ def survey_as_data(selector: Selector | None) -> dict[str, Any]:
 
 
 def survey_from_data(data: dict[str, Any]) -> Survey:
-    return Survey._make(np.array(data["survey"][name]) for name in Survey._fields)
+    return Survey(**{name: np.array(values) for name, values in dict(data["survey"]).items()})
 
 
 def frozen_stages(run: RunFolder) -> Frozen:
@@ -42,7 +42,9 @@ def frozen_stages(run: RunFolder) -> Frozen:
     selector = recipe.controller.selector
     try:
         survey = survey_from_data(json.loads(run.survey_file.read_bytes()))
-        np.reshape(survey, (len(survey), selector.speeds, selector.frequencies * len(policies)))
+        np.reshape(survey.tables, (len(survey.tables), selector.speeds, selector.frequencies * len(policies)))
+        if survey.hand_over is not None:
+            np.reshape(survey.hand_over, (len(policies), len(policies)))
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{run.survey_file} is damaged or does not fit config.toml; delete it and resume.") from None
     return Frozen(prefixed(policies), survey)

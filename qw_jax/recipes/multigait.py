@@ -76,20 +76,31 @@ MULTIGAIT = Recipe(
     courses=Courses(),
     rewards=PAPER_REWARDS | OUR_REWARDS,
     curriculum=Curriculum(
-        rewards={"energy": 1.0, "easy_ground_cost": -1.8, "positive_transport_cost": -0.2},
+        rewards={
+            "energy": 1.0,
+            "easy_ground_cost": -12.0,
+            "positive_transport_cost": -0.2,
+            # Or thrift would win over the command and the clock.
+            "hold_speed": 2.0,
+            "speed_error": -3.0,
+            "track_yaw": 1.5,
+            "drift": -1.0,
+            "easy_ground_mismatch": -5.0,
+            "alive": 10.0,
+        },
         threshold=1.25,
-        ramp_iterations=200,
+        ramp_iterations=300,
     ),
     choices=Choices(
         rewards={
             "track_speed": 1.0,
             "alive": 1.0,
-            "hold_speed": 0.15,
+            "hold_speed": 0.02,
             "shortfall": -2.0,
-            "fastest_joint": -0.003,
-            "drift": -1.5,
+            "fastest_joint": -0.001,
+            "drift": -0.3,
             "transport_cost": -0.2,
-            "easy_ground_cost": -0.8,
+            "easy_ground_cost": -2.5,
         }
     ),
     ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, entropy=0.003, reward_scale=1.0),
@@ -102,10 +113,11 @@ FSM = replace(
 SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=(0, 0, 6)))
 
 # Fu et al. (2021): no gait is asked for, so whichever is cheapest at each expert's speed emerges.
+# Its power weighs 2.5 times the published 0.04, which nearly halves an expert's cost.
 EG = replace(
     MULTIGAIT,
     recipe="eg",
-    steps=4_000_000,
+    steps=6_000_000,
     controller=replace(
         MULTIGAIT.controller,
         hidden=(128, 128, 128),
@@ -117,9 +129,9 @@ EG = replace(
     task=replace(MULTIGAIT.task, clip_reward=False),
     commands=Commands(vx=(0.2, 1.6), vy=(0, 0), yaw_rate=(-0.4, 0.4), standing_share=0, straight_share=0, every_s=4.0),
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
-    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.04, "alive_at_speed": 20.0, "alive": 7.0},
+    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
     curriculum=Curriculum(),
-    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8),
+    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8, imitation=2.0),
 )
 
 RECIPES = {

@@ -20,6 +20,7 @@ from qw_jax.recipes.policy import open_policy
 from qw_jax.recipes.run_folder import RunFolder
 from qw_jax.recipes.stages import earlier_stages, last_iterations
 from qw_jax.sim.engines import choose_engine
+from qw_jax.tasks.hand_over import time_hand_overs
 from qw_jax.tasks.survey import take_survey
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,10 @@ def _surveyed(run: RunFolder) -> Frozen:
     if devices.is_writer():
         log.info("Measuring the cost and the feasible range of each gait")
         env = make_choosing(recipe, run.robot(), frozen)
-        write_whole(run.survey_file, json.dumps(survey_as_data(Selector(env.legs.controller, take_survey(env)))))
+        survey = take_survey(env)
+        if recipe.controller.selector.learned:
+            survey = survey._replace(hand_over=time_hand_overs(env, survey))
+        write_whole(run.survey_file, json.dumps(survey_as_data(Selector(env.legs.controller, survey))))
     wait_for_all_hosts()
     return frozen_stages(run)
 

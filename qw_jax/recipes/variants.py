@@ -44,7 +44,7 @@ def state_machine(policy: Policy, frequencies: int = 2) -> bytes:
     if frequencies < 2 or (surveyed - 1) % (frequencies - 1):
         raise InputError(f"{policy.name} was surveyed at {surveyed} frequencies, which do not hold {frequencies}.")
     kept = np.arange(gaits * surveyed).reshape(gaits, -1)[:, :: (surveyed - 1) // (frequencies - 1)].ravel()
-    survey = Survey._make(values[:, kept] for values in survey_from_data(policy.controller.metadata))
+    survey = Survey(*(values[:, kept] for values in survey_from_data(policy.controller.metadata).tables))
     return _with_selector(policy, "fsm", survey, learned=False, frequencies=frequencies)
 
 

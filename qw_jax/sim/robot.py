@@ -40,6 +40,10 @@ class Robot:
         return float(self.model.body_subtreemass[self.trunk])
 
     @property
+    def weight_n(self) -> float:
+        return self.mass_kg * -float(self.model.opt.gravity[2])
+
+    @property
     def leg_length_m(self) -> float:
         """Thigh plus calf."""
         offsets = self.model.body_pos[self.links[0, 2]], self.model.geom_pos[self.feet[0]]

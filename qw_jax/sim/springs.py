@@ -12,7 +12,7 @@ def with_springs(robot: Robot, stiffness_nm_rad: tuple[float, float, float], pre
     if not any(stiffness_nm_rad):
         return robot
     lift = foot_lifts(robot).sum(axis=0)
-    load_nm = -lift * 9.81 * robot.mass_kg / 4
+    load_nm = -lift * robot.weight_n / 4
     spec = mujoco.MjSpec.from_string(robot.xml)
     to_unit = np.degrees if spec.compiler.degree else float
     joints = robot.anatomy.joint_names, np.tile(stiffness_nm_rad, 4), robot.anatomy.default_pose, load_nm

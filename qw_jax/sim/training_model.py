@@ -31,7 +31,7 @@ def soft_feet_sink_m(robot: Robot) -> float:
     rise = np.where(x < middle, middle * (x / middle) ** power, 1 - (1 - middle) * ((1 - x) / (1 - middle)) ** power)
     impedance, stiffness = low + (high - low) * rise, (1 / (time_s * ratio) ** 2 if time_s > 0 else -time_s) / high**2
     force_n = stiffness * depths * impedance**2 / (1 - impedance) / model.body_invweight0[robot.links[0, 2], 0]
-    sink_m = float(np.interp(9.81 * robot.mass_kg / 2, force_n, depths))
+    sink_m = float(np.interp(robot.weight_n / 2, force_n, depths))
     return sink_m if sink_m > SOFT_SHARE * robot.leg_length_m else 0.0
 
 

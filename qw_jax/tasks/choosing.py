@@ -43,6 +43,10 @@ class Choosing(Env):
         return max(1, self.legs.episode_steps // self.selector.steps_per_choice)
 
     @property
+    def choice_s(self) -> float:
+        return self.selector.steps_per_choice * self.legs.dt_s
+
+    @property
     def backend(self) -> str:
         return self.legs.backend
 
@@ -86,28 +90,27 @@ class Choosing(Env):
         up = jnp.cumsum(steps.done) == steps.done
         metrics = {name: jnp.where(up, values, 0).mean() for name, values in steps.metrics.items()}
         change = before.selection.choice.sum() * (choice - before.selection.choice) @ self.selector.patterns
-        seconds = self.selector.steps_per_choice * self.legs.dt_s
         own = {
             "reward/fall": -self.settings.fall * metrics["falls_per_s"],
-            "reward/change": -self.settings.change * jnp.linalg.norm(change) / seconds,
+            "reward/change": -self.settings.change * jnp.linalg.norm(change) / self.choice_s,
         }
         metrics |= own | {"reward": metrics["reward"] + sum(own.values())}
         outing = Outing(self.legs.with_fresh_map(episode), selection)
-        reward, done = metrics["reward"] * seconds, steps.done.max()
+        reward, done = metrics["reward"] * self.choice_s, steps.done.max()
         return State(outing, self.observe(outing), reward, done, metrics, info={"broken": broken})
 
     def carry_out(self, outing: Outing, choice: jax.Array, lesson: Lesson | None = None) -> tuple[Outing, State]:
         """Run the policies until the next choice is due. The second result has each step's outcome."""
-        carry, selection = self.selector.choose(outing.episode.carry, outing.selection, choice)
 
         def advance(outing: Outing, _: None) -> tuple[Outing, State]:
-            episode, selection = outing.episode, self.selector.blend(outing.selection)
+            carry, selection = self.selector.follow(outing.episode.carry, outing.selection, outing.episode.command)
+            episode = outing.episode._replace(carry=carry)
             carry, seen = self.legs.controller.observe(episode.carry, episode.sensed, episode.command)
             action = self.selector.action(self.policies, selection.mix, carry, seen.values)
             state = self.legs.step(State(episode, {}, jnp.zeros(()), jnp.zeros(())), action, lesson)
             return Outing(state.pipeline_state, selection), state.replace(pipeline_state=None, obs={})
 
-        chosen = Outing(outing.episode._replace(carry=carry), selection)
+        chosen = outing._replace(selection=outing.selection._replace(choice=choice))
         return jax.lax.scan(advance, chosen, length=self.selector.steps_per_choice)
 
     def _privileged(self, outing: Outing) -> Features:

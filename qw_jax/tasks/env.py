@@ -45,7 +45,7 @@ class Locomotion(Env):
     curriculum: Schedule
     engine: str
     sturdy: Sturdy
-    teacher: Callable[[Carry, jax.Array], jax.Array] | None = None  # an action to imitate
+    teacher: Callable[[Carry, jax.Array], dict[str, jax.Array]] | None = None  # an action to imitate, and its weight
 
     @property
     def dt_s(self) -> float:
@@ -161,7 +161,7 @@ class Locomotion(Env):
         if carry.window is not None:
             obs |= {"window": carry.window, "aim": self.controller.aim(carry, episode.command)}
             obs["velocity"] = sensing.in_trunk_frame(episode.body, episode.body.qvel[:3])
-        return obs | {"teacher": self.teacher(carry, seen.values)} if self.teacher else obs
+        return obs | self.teacher(carry, seen.values) if self.teacher else obs
 
     def surprise(self, episode: Episode, key: jax.Array, steps: int, lesson: Lesson | None = None) -> Episode:
         """The new orders and the blows that fell due in the last `steps`."""
@@ -245,6 +245,7 @@ class Locomotion(Env):
         }
         if self.controller.settings.gaits:
             measures |= {"power_w": power(m), "speed_m_s": m.velocity[0], "agreement": REWARDS["contact_match"](m)}
+            measures["fastest_joint_rad_s"] = REWARDS["fastest_joint"](m)
         if isinstance(terrain, Course):
             edges = terrain.step_m + terrain.depth_m > 0
             asked, made = (edges * jnp.sum(m.command[:2] * speed[:2]) for speed in (m.command, m.velocity))

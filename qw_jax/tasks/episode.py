@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from qw_jax.control import mirror
 from qw_jax.control.controller import Carry, Controller
-from qw_jax.control.encoder import MISS_SCALE
+from qw_jax.control.encoder import speed_miss
 from qw_jax.control.mirror import Features
 from qw_jax.control.signals import Sensors
 from qw_jax.sim.course import Course
@@ -42,18 +42,17 @@ def privileged(robot: Robot, controller: Controller, episode: Episode) -> Featur
     """The truth."""
     body, world, height = episode.body, episode.world, robot.standing_height_m
     sensors, terrain = jax.tree.map(lambda x: x[0], episode.recent), world.terrain
-    carry, weight_n = controller.observe(episode.carry, sensors, episode.command)[0], 9.81 * robot.mass_kg
+    carry = controller.observe(episode.carry, sensors, episode.command)[0]
     velocity, extras = in_trunk_frame(body, body.qvel[:3]), []
     if isinstance(terrain, Course):
         assert episode.ball_n_s is not None
         ground_m, slope_x, slope_y = surface(terrain, body.qpos[0], body.qpos[1])
         uphill, bumps_m = jnp.array([slope_x, slope_y, 0]), terrain.rough_m
         sizes = jnp.array([terrain.step_m, terrain.depth_m, body.qpos[2] - ground_m - height]) * (5 / height)
-        miss = jnp.clip(MISS_SCALE * (controller.aim(carry, episode.command) - velocity)[:2], -3, 3)
         extras = [
             Features(sizes, mirror.flips(1, 1, 1)),
             Features(jnp.array([episode.ball_n_s / robot.mass_kg, episode.latency_steps]), mirror.flips(1, 1)),
-            Features(miss, mirror.flips(1, -1)),
+            speed_miss(controller.aim(carry, episode.command), velocity),
         ]
     else:
         uphill, bumps_m = jnp.array([terrain.slope, 0, 0]), terrain.bumps_m
@@ -63,8 +62,8 @@ def privileged(robot: Robot, controller: Controller, episode: Episode) -> Featur
         controller.context(carry, episode.command),
         Features(velocity * (2 / controller.command_scale[0]), mirror.VECTOR),
         Features(in_trunk_frame(body, 5 * uphill), mirror.VECTOR),
-        Features(in_trunk_frame(body, world.force_n) * (50 / weight_n), mirror.VECTOR),
-        Features(in_trunk_frame(body, world.torque_nm) * (30 / weight_n / height), mirror.ROTATION),
+        Features(in_trunk_frame(body, world.force_n) * (50 / robot.weight_n), mirror.VECTOR),
+        Features(in_trunk_frame(body, world.torque_nm) * (30 / robot.weight_n / height), mirror.ROTATION),
         Features(sensors.gyro, mirror.ROTATION),
         Features(jnp.minimum(3 * episode.air_s, 3), mirror.FEET),
         Features(20 * episode.gap_m / height, mirror.FEET),

@@ -20,7 +20,7 @@ def joint_power_w(m: Moment) -> jax.Array:
 
 
 def _per_distance(m: Moment, watts: jax.Array, velocity: jax.Array) -> jax.Array:
-    return watts / (9.81 * m.robot.mass_kg * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
+    return watts / (m.robot.weight_n * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
 
 
 def _swinging(m: Moment) -> jax.Array:

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from qw_jax.control import clock, height_map
 from qw_jax.control.controller import Carry, Controller
@@ -13,6 +14,7 @@ from qw_jax.sim.terrain import Terrain, surface
 from qw_jax.tasks.randomisation import uniform
 
 ENDS_SHARE = 0.15  # of the draws of a frequency or a dial, at each end of its range
+EXPERTS_SHARE = 0.5  # of a student's commands are at an expert's own speed
 SCRAMBLED_SHARE = 0.04  # of rollouts, in which the legs head for another gait's offsets
 
 
@@ -27,6 +29,9 @@ def with_orders(
     pace, quiet = _favouring_ends(uniform(key, (0, 1), (0, 1)))
     if carry.dial:
         carry = carry._replace(dial=carry.dial._replace(wanted=quiet[None]))
+    if speeds := controller.settings.expert_speeds_m_s:
+        nearest = jnp.array(speeds)[jnp.abs(command[0] - jnp.array(speeds)).argmin()]
+        command = command.at[0].set(jnp.where((pace < EXPERTS_SHARE) & (command[0] > 0), nearest, command[0]))
     fastest = float(controller.command_scale[0])
     top = speed_level * fastest
     if carry.clock and not controller.settings.selector:
@@ -34,6 +39,8 @@ def with_orders(
         frequency_hz = gait.frequency_hz[0] + pace * (gait.frequency_hz[1] - gait.frequency_hz[0])
         carry = carry._replace(clock=carry.clock._replace(pattern=clock.pattern(gait, frequency_hz)))
         top = within_reach(gait, frequency_hz, jnp.array([top, 0, 0]))[0]
+        if np.mean(gait.swing_share) > 0.5:  # a gait that flies is for going fast
+            command = command.at[0].set(jnp.where(command[0] > 0, jnp.sqrt(fastest * command[0]), command[0]))
     if carry.clock:
         forward = jnp.where(command[0] > 0, command[0] * top / fastest, jnp.maximum(command[0], -top))
         command = jnp.array([forward, jnp.clip(command[1], -top / 2, top / 2), command[2]])

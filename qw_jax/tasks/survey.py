@@ -20,12 +20,9 @@ LEAST_AGREEMENT, LEAST_FLYING_AGREEMENT = 0.85, 0.8  # the second for gaits whos
 POOLED_SPEEDS = 3  # a few crossings say little, so neighbouring speeds share theirs
 
 
-def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, choice: jax.Array) -> dict:
-    """The mean metrics of a nominal robot with perfect sensors, which keeps one choice."""
+def set_off(env: Choosing, key: jax.Array, lesson: Lesson, speed: jax.Array) -> tuple[Outing, int]:
+    """A nominal robot with perfect sensors, and the choices that it needs to settle at any speed."""
     selector, legs, one = env.selector, env.legs, jnp.ones(())
-    choice_s = selector.steps_per_choice * legs.dt_s
-    settling = round((selector.speeds_m_s[-1] / legs.controller.settings.acceleration_m_s2 + SETTLE_S) / choice_s)
-    lesson = Lesson(legs.curriculum.last_lesson.weights, level)
     episode, selection = env.start(key, lesson)
     carry = episode.carry
     nominal = episode._replace(
@@ -37,12 +34,19 @@ def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, ch
         gain_factor=None,
         mapped=one,
     )
+    settling_s = selector.speeds_m_s[-1] / legs.controller.settings.acceleration_m_s2 + SETTLE_S
+    return Outing(nominal, selection), round(settling_s / env.choice_s)
+
+
+def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, choice: jax.Array) -> dict:
+    """The mean metrics of a robot that keeps one choice."""
+    lesson = Lesson(env.legs.curriculum.last_lesson.weights, level)
+    outing, settling = set_off(env, key, lesson, speed)
 
     def keep_on(outing: Outing, _: None) -> tuple[Outing, State]:
-        return env.carry_out(outing._replace(episode=legs.with_fresh_map(outing.episode)), choice, lesson)
+        return env.carry_out(outing._replace(episode=env.legs.with_fresh_map(outing.episode)), choice, lesson)
 
-    length = settling + max(1, round(env.settings.survey_s / choice_s))
-    _, steps = jax.lax.scan(keep_on, Outing(nominal, selection), length=length)
+    _, steps = jax.lax.scan(keep_on, outing, length=settling + max(1, round(env.settings.survey_s / env.choice_s)))
     return {name: values[settling:].mean() for name, values in steps.metrics.items()} | {"fell": steps.done.max()}
 
 
@@ -62,8 +66,8 @@ def take_survey(env: Choosing) -> Survey:
     miss = np.where(seen["fell"], speeds[-1], np.abs(seen["speed_m_s"] - speeds[:, None]))
     tracked = miss < np.maximum(MISS_SHARE * speeds[:, None], MISS_M_S)
     least = np.where(selector.patterns[:, 4:8].mean(axis=1) > 0.5, LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
-    cost = seen["power_w"] / (9.81 * env.legs.robot.mass_kg * np.maximum(seen["speed_m_s"], speeds[0] / 2))
+    cost = seen["power_w"] / (env.legs.robot.weight_n * np.maximum(seen["speed_m_s"], speeds[0] / 2))
     fall = -env.settings.fall / env.settings.survey_s
     rough = np.mean([np.where(each["fell"], fall, each["reward"]) for each in crossings], axis=0)
     measures = cost, seen["reward"], uniform_filter1d(rough, POOLED_SPEEDS, axis=0, mode="nearest"), miss
-    return Survey._make([*(values.round(4) for values in measures), tracked & (seen["agreement"] >= least)])
+    return Survey._make([*(values.round(4) for values in measures), tracked & (seen["agreement"] >= least), None])

@@ -27,9 +27,9 @@ def joint_power_w(trace: Trace) -> np.ndarray:
 
 def measure_level(trace: Trace, commands_m_s: np.ndarray) -> dict[str, np.ndarray]:
     """Each measure for each run, over every physics step. It is NaN where there is nothing to measure."""
-    speed, power, model = trace.velocity[..., 0].astype(float), joint_power_w(trace), trace.robot.model
+    speed, power = trace.velocity[..., 0].astype(float), joint_power_w(trace)
     mean_speed, nothing = speed.mean(axis=0), np.full(len(commands_m_s), np.nan)
-    weight_speed_w = trace.robot.mass_kg * -model.opt.gravity[2] * np.where(mean_speed > 0, mean_speed, np.nan)
+    weight_speed_w = trace.robot.weight_n * np.where(mean_speed > 0, mean_speed, np.nan)
     swing, stride_hz = trace.outputs.get("swing"), trace.outputs.get("stride_hz")
     return {
         "speed_m_s": mean_speed,
