@@ -44,7 +44,7 @@ def policy(tmp_path_factory):
     gait = jax.eval_shape(lambda: controller.actor.init(key) | controller.encoder.init(key))
     shapes = dict.fromkeys(RECIPE.controller.gaits, gait) | {"selector": jax.eval_shape(selector.network.init, key)}
     weights, file = random_like(prefixed(shapes), rng), tmp_path_factory.mktemp("selector") / "policy.onnx"
-    weights["selector/bias_1"][6] = 30  # a network that longs for the infeasible choice
+    weights["selector/bias_1"][[2, 6]] = 1e4  # a network that longs for a dear choice and an infeasible one
     log_std = {name: [float(i)] * 12 for i, name in enumerate(RECIPE.controller.gaits)}
     survey = Survey(cost, -3 * cost, rough, np.zeros((6, 9)), feasible)
     file.write_bytes(policy_bytes(RECIPE, robot, weights, log_std, 0, survey))
@@ -135,8 +135,8 @@ def test_a_new_gait_starts_from_the_most_alike(policy):
 
 
 def test_choices_are_drawn_and_scored_as_scipy_would():
-    choice, logits = Choice(4), np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]], np.float32)
-    new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0]), "sway": 1})
+    choice, logits = Choice(4, lambda output, obs: output + obs["prior"]), np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]])
+    new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0])})
     odds = scipy.special.softmax(logits + np.array([0, 0, -90, 1]), axis=1)
     np.testing.assert_allclose(choice.sample(new, choice.noise(jax.random.key(0), 20000)).mean(0), odds[0], atol=0.01)
     assert choice.entropy(new, None) == pytest.approx(scipy.stats.entropy(odds[0]), rel=1e-5)

@@ -22,7 +22,8 @@ ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certa
 BRISK_HZ = 2.1
 TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
 LEAST_LOGIT = 90.0
-LEVEL_SWAY = 0.15
+MOST_LOGIT = 8.0  # of the network, whose outputs otherwise grow until they drown the survey
+LEVEL_SWAY, DIAL_SWAY = 0.05, 0.6  # the survey knows only the middle of a dial
 LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
 COPING_SHARE = 0.15  # a gait that would miss the speed by more than this is not kept waiting
 
@@ -48,6 +49,11 @@ class Selection(NamedTuple):
     choice: jax.Array  # one-hot
     mix: jax.Array  # the weight of each gait's action
     ticks: jax.Array  # (1,) steps of the policies until the next choice
+
+
+def joined_logits(output: jax.Array, given: dict[str, jax.Array]) -> jax.Array:
+    """The network's output, on top of the selector's `prior` and times its `sway`."""
+    return given["prior"] + given["sway"] * MOST_LOGIT * jnp.tanh(output / MOST_LOGIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +145,8 @@ class Selector:
         return jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
 
     def sway(self, carry: Carry) -> jax.Array:
-        """(1,) the factor on the network's logits. It has less to add on level ground, where the survey is exact."""
-        return 1 - (1 - LEVEL_SWAY) * self._ease(carry)
+        """(1,) the factor on the network's logits. On level ground, where the survey is exact, it only breaks ties."""
+        return 1 - (1 - (DIAL_SWAY if carry.dial else LEVEL_SWAY)) * self._ease(carry)
 
     def _ease(self, carry: Carry) -> jax.Array:
         assert carry.relief_m is not None
@@ -185,7 +191,8 @@ class Selector:
         logits = self.prior(carry, selection, command)
         if self.settings.learned:
             seen = self.observe(carry, selection, command, heights).values
-            logits += self.sway(carry) * self.network(within(weights, "selector"), seen)
+            output = self.network(within(weights, "selector"), seen)
+            logits = joined_logits(output, {"prior": logits, "sway": self.sway(carry)})
         rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
         best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
         ticks = jnp.where(due, float(self.steps_per_choice), selection.ticks) - 1

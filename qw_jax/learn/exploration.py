@@ -1,5 +1,6 @@
 """How the actor's output becomes a random action, in the terms that Brax's PPO loss asks for."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -36,16 +37,16 @@ class _Odds(NamedTuple):
 
 
 class Choice:
-    """The output, times the observation's `sway`, adds to its logits `prior`, and the action is one-hot."""
+    """The action is one-hot. `logits` makes its odds from the actor's output and the observation."""
 
-    def __init__(self, size: int) -> None:
-        self.size, self.distribution = size, self
+    def __init__(self, size: int, logits: Callable[[jax.Array, dict[str, jax.Array]], jax.Array]) -> None:
+        self.size, self._logits, self.distribution = size, logits, self
 
     def start(self, std: float) -> None:
         return None
 
     def parameters(self, output: jax.Array, log_std: Any, obs: dict[str, jax.Array]) -> jax.Array:
-        return jax.nn.log_softmax(obs["sway"] * output + obs["prior"])
+        return jax.nn.log_softmax(self._logits(output, obs))
 
     def noise(self, key: jax.Array, steps: int) -> jax.Array:
         return jax.random.gumbel(key, (steps, self.size))

@@ -11,7 +11,7 @@ import numpy as np
 from qw_jax.control import mirror
 from qw_jax.control.controller import Carry, Controller
 from qw_jax.control.network import Perceptron, Weights, within
-from qw_jax.control.selector import Selector, Survey
+from qw_jax.control.selector import Selector, Survey, joined_logits
 from qw_jax.learn import devices
 from qw_jax.learn.estimation import Estimation
 from qw_jax.learn.exploration import Choice, Noisy
@@ -85,7 +85,7 @@ def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> 
     if recipe.controller.selector:
         task = make_choosing(recipe, robot, frozen or Frozen({}))
         critic = Perceptron(task.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
-        settings, choice = stages.selector_ppo(recipe), Choice(task.action_size)
+        settings, choice = stages.selector_ppo(recipe), Choice(task.action_size, joined_logits)
         return PPO(task, task.selector.network, critic, settings, iterations, mesh, choice)
     env = make_env(recipe, robot)
     controller, settings = env.controller, recipe.ppo
