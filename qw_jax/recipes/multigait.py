@@ -131,7 +131,7 @@ EG = replace(
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
     rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
     curriculum=Curriculum(),
-    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8, imitation=2.0),
+    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8, imitation=3.0),
 )
 
 RECIPES = {

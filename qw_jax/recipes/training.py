@@ -6,6 +6,8 @@ import logging
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from qw_jax.control.selector import Selector
 from qw_jax.files import write_whole
 from qw_jax.learn import devices, loop
@@ -69,6 +71,17 @@ def _surveyed(run: RunFolder) -> Frozen:
     return frozen_stages(run)
 
 
+def _first_weights(run: RunFolder, initial_std: float) -> tuple[Arrays, np.ndarray] | None:
+    """Those of --init-from. A student otherwise starts as its middle expert, which already walks."""
+    recipe = run.recipe()
+    if run.initial_policy_file.exists():
+        return trained_actor(open_policy(run.initial_policy_file), recipe)
+    if recipe.controller.selector or not (experts := list(earlier_stages(recipe))):
+        return None
+    weights, log_std = trained_actor(open_policy(run.stage(experts[len(experts) // 2]).path), recipe)
+    return weights, np.full_like(log_std, np.log(initial_std))
+
+
 def _train_together(runs: list[RunFolder], saved: list[Arrays], iteration: int, watch: loop.Watcher) -> None:
     recipe, robot = runs[0].recipe(), runs[0].robot()
     check_recipe(recipe, robot)
@@ -93,7 +106,7 @@ def _train_together(runs: list[RunFolder], saved: list[Arrays], iteration: int, 
         shapes = sweep.shapes()
         state = sweep.to_devices([arranged(arrays, shapes) for arrays in saved])
     else:
-        initial = runs[0].initial_policy_file
-        trained = trained_actor(open_policy(initial), recipe) if initial.exists() else None
-        state = sweep.start([run.recipe().seed for run in runs], trained)
+        state = sweep.start(
+            [run.recipe().seed for run in runs], _first_weights(runs[0], sweep.ppo.settings.initial_std)
+        )
     loop.run(sweep, state, [run.path for run in runs], recipe.checkpoint_every, watch)
