@@ -9,7 +9,7 @@ from qw_jax.studies import dial
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper.figures import level_against_ramp
 from qw_jax.studies.quiet_paper.protocol import walks
-from qw_jax.studies.settings import EvalSettings
+from qw_jax.studies.settings import Conditions, EvalSettings
 
 
 @pytest.mark.parametrize("array", [np.array, jnp.array])
@@ -44,6 +44,17 @@ def test_automatic_mode_firms_up_on_a_ramp_and_climbs_it():
     trace = judge.simulation([0], Ground(judge.friction, 10, 0.15)).run(np.array([0.1, 0, 0]), 14)
     quietness = trace.outputs["quietness"]
     assert quietness.min() < 0.1 and quietness[-1] > 0.9 and trace.qpos[-1, 0, 0] > 0.8 and not trace.fell.any()
+
+
+def test_the_a1_lands_threefold_softer_in_real_steps_and_survives_the_turning():
+    policy = open_policy("a1-dial")
+    rows = [Judge(policy, 7, Conditions(quiet=quiet)).walk(0.52, runs=1)[0] for quiet in (0, 0.5, 1)]
+    loud, middle, quiet = (row["touchdown_m_s"] for row in rows)
+    assert loud > middle > quiet and loud >= 3 * quiet
+    for row in rows:
+        assert row["speed_m_s"] == pytest.approx(0.5, rel=0.1) and row["steps_per_s"] > 1.2 and not row["falls"]
+    (turning,) = dial.while_turning(Judge(policy, 7), 0.5, runs=1)
+    assert turning["turns"] >= 10 and turning["falls"] == 0
 
 
 def test_the_curve_is_drawn_only_on_the_simulated_axis(figures):

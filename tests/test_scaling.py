@@ -88,6 +88,12 @@ def test_quiet_starts_from_the_version_for_the_robots_size(tmp_path):
     assert dog.rewards["low_swing"] < 0 and "low_swing" not in firm.rewards  # soft feet must be drawn out
 
 
+def test_feet_that_resist_rolling_are_asked_for_more_speed(tmp_path):
+    rough = write_dog(tmp_path, ('condim="6"', 'condim="6" friction="0.8 0.02 0.01"'))
+    assert composed("quiet", rough).task.speed_lead == 1.1
+    assert composed("quiet", write_dog(tmp_path)).task.speed_lead == 1
+
+
 def test_soft_feet_stay_soft_in_training_only_under_a_gait_clock(tmp_path):
     from qw_jax.recipes.assemble import make_env
 

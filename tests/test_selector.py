@@ -13,12 +13,12 @@ from qw_jax.control.selector import Selector, Survey
 from qw_jax.errors import InputError
 from qw_jax.learn.exploration import Choice
 from qw_jax.recipes import config, variants
-from qw_jax.recipes.assemble import make_controller
+from qw_jax.recipes.assemble import Frozen, make_controller, make_learner
 from qw_jax.recipes.exporting import policy_bytes, trained_actor
 from qw_jax.recipes.freezing import survey_from_data
-from qw_jax.recipes.multigait import MULTIGAIT
+from qw_jax.recipes.multigait import EG, MULTIGAIT
 from qw_jax.recipes.policy import open_policy
-from qw_jax.recipes.stages import gait_stage
+from qw_jax.recipes.stages import earlier_stages, gait_stage
 from qw_jax.sim.robot import load_robot
 
 SMALL = {"hidden": [8], "encoder": {"history": 6, "hidden": [8], "latent": 2}, "selector.hidden": [8]}
@@ -142,3 +142,18 @@ def test_choices_are_drawn_and_scored_as_scipy_would():
     assert choice.entropy(new, None) == pytest.approx(scipy.stats.entropy(odds[0]), rel=1e-5)
     divergence = choice.create_dist(new).kl_divergence(choice.create_dist(old))
     assert divergence == pytest.approx(scipy.stats.entropy(odds[1], odds[0]), rel=1e-5)
+
+
+def test_a_student_is_advised_by_the_expert_whose_speed_it_is_asked_for():
+    recipe, key = config.changed(EG, {"controller.hidden": [8], "ppo.robots": 4}), jax.random.PRNGKey(0)
+    controller = make_controller(recipe, robot := load_robot("a1"))
+    blank = jax.tree.map(np.zeros_like, controller.actor.init(key) | controller.encoder.init(key))
+    experts = {name: blank | {"bias_1": np.full(12, i, np.float32)} for i, name in enumerate(earlier_stages(recipe))}
+    teacher = make_learner(recipe, robot, Frozen(prefixed(experts))).task.teacher
+
+    def advice(speed):
+        carry, seen = controller.observe(controller.start(), controller.at_rest(), np.zeros(3))
+        given = teacher(carry._replace(aim=jax.numpy.array([speed, 0, 0])), seen.values)
+        return float(given["teacher"][0]), float(given["teacher_weight"][0])
+
+    assert [advice(speed) for speed in (0.375, 0.9, 1.5)] == [(0, 1), (1, 1), (2, 1)] and advice(0.6)[1] < 0.01

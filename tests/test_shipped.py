@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from conftest import run_qw
 
+from qw_jax.recipes import variants
 from qw_jax.recipes.policy import open_policy
-from qw_jax.studies.gaits import level
+from qw_jax.studies.gaits import level, transitions
 from qw_jax.studies.gaits.entrant import Entrant
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper.protocol import walks
@@ -60,6 +61,15 @@ def test_the_a1s_selector_meets_the_papers_figures_on_level_ground():
     for row, rmse, cost in zip(rows, (0.0929, 0.0620, 0.0522), (0.3551, 0.3803, 0.3937), strict=False):
         assert row["rmse_m_s"] <= rmse and row["cot"] <= cost and row["contact_agreement"] >= 0.85
     assert rows[3]["held"] and rows[3]["gait"] == "gallop" and rows[3]["contact_agreement"] >= 0.8
+
+
+def test_the_a1s_selector_is_cheaper_and_smoother_than_its_state_machine(tmp_path):
+    (machine := tmp_path / "fsm.onnx").write_bytes(variants.state_machine(open_policy("a1-multigait")))
+    costs, ratios = [], []
+    for judge in (Entrant(source, seed=7).judge() for source in ("a1-multigait", machine)):
+        costs.append(np.mean([run["cot"] for run in level.level_runs(judge, level.AVERAGED_SPEEDS_M_S, runs=1)]))
+        ratios.append(transitions.smoothness(transitions.transition_runs(judge, range(2)))["joint_velocity_ratio"])
+    assert costs[0] < min(0.22, 0.98 * costs[1]) and ratios[0] < ratios[1]
 
 
 @pytest.mark.parametrize("name", ["a1-multigait", "lite3-multigait"])

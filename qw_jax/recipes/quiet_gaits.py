@@ -42,9 +42,7 @@ MULTIGAIT_DIAL = replace(
     | {name: weight / 60 for name, weight in NOISE.items()},
     curriculum=Curriculum(rewards=NOISE, threshold=1.1, ramp_iterations=200),
     sturdy=Sturdy(rewards=dict.fromkeys(NOISE, 0.001) | HIGH_STEPPING, swing_height=3.8, ground=6.0),
-    choices=Choices(
-        rewards=MULTIGAIT.choices.rewards | {"touchdown_speed": -10.0, "motor_noise": -0.002}, steps_share=0.3
-    ),
+    choices=Choices(rewards=MULTIGAIT.choices.rewards | NOISE, steps_share=0.3),
     ppo=replace(MULTIGAIT.ppo, discount=0.98, std_learning_rate=2.2e-3),
 )
 

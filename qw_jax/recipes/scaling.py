@@ -13,6 +13,7 @@ from qw_jax.sim.training_model import soft_feet_sink_m
 ALIKE_SHARE = 0.15  # a robot this near in mass and leg length keeps a recipe's values, apart from its gains
 LARGE_LEG_M = 0.24  # by ratio, midway between the aibo's legs and the Go2's
 SOFT_SWING_FACTOR, SOFT_ARC_FACTOR = 0.8, 1.5  # a soft foot starts its swing below the floor, and shuffles cheaply
+ROLLING_LEAD = 1.1  # training leaves out the rolling friction of feet, which costs about a tenth of the speed
 LARGE_VERSIONS = {QUIET_LARGE.recipe: QUIET_LARGE}
 
 # Powers of the two robots' ratios of leg length, mass and strength. Gravity is the same for both, so time goes as
@@ -79,10 +80,18 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
         changes |= {"rewards.low_swing": recipe.rewards["swing_arc"], "curriculum.rewards.low_swing": 0.0}
         factors["rewards.swing_arc"] = SOFT_ARC_FACTOR
         factors["task.swing_height_m"] *= SOFT_SWING_FACTOR
+    if _feet_resist_rolling(robot) and not _feet_resist_rolling(written_for):
+        factors["task.speed_lead"] = ROLLING_LEAD
     for name, value in config.flatten(config.as_data(recipe)).items():
         if (factor := factors.get(rule_name(name), 1)) != 1:
             changes[name] = _scaled(value, factor)
     return config.changed(recipe, changes)
+
+
+def _feet_resist_rolling(robot: Robot) -> bool:
+    """Enough to matter: MuJoCo's default friction does not."""
+    model, feet = robot.model, robot.feet
+    return bool((model.geom_condim[feet] == 6).all() and model.geom_friction[feet, 2].min() > robot.foot_radius_m / 5)
 
 
 def rule_name(name: str) -> str:
