@@ -6,7 +6,9 @@ from qw_jax.control.settings import DialSettings, EncoderSettings, SelectorSetti
 from qw_jax.recipes.multigait import GAITS, MULTIGAIT
 from qw_jax.tasks.settings import Choices, Courses, Curriculum, Sturdy
 
-NOISE = {"touchdown_speed": -90.0, "approach_speed": -25.0, "sinking_speed": -14.0, "motor_noise": -0.004}
+NOISE = {"touchdown_speed": -65.0, "approach_speed": -18.0, "sinking_speed": -10.0, "motor_noise": -0.004}
+# Standing is silent, so each kind of command must pay for its steps.
+OBEDIENCE = {"track_speed": 4.5, "hold_speed": 2.5, "speed_error": -5.0, "track_yaw": 3.0, "drift": -3.0}
 # The quiet arc sinks slowly. A sturdy foot keeps high for as long as it can, as those of `multigait` do.
 HIGH_STEPPING = {"swing_arc": 0.1, "low_swing": 100.0, "action_change": 0.3}
 
@@ -38,8 +40,9 @@ MULTIGAIT_DIAL = replace(
         flat_share=0.55, rough_m=0.012, slope_deg=3.5, step_m=0.005, depth_m=0, ball_n_s=1, least_tracking=1
     ),
     rewards={name: weight for name, weight in MULTIGAIT.rewards.items() if name != "low_over_obstacles"}
-    | {"track_speed": 3.5, "hold_speed": 2.0, "swing_arc": -1.2, "low_swing": -0.02, "gain_change": -0.01}
-    | {name: weight / 60 for name, weight in NOISE.items()},
+    | OBEDIENCE
+    | {"swing_arc": -1.2, "low_swing": -0.02, "gain_change": -0.01}
+    | {name: weight / 45 for name, weight in NOISE.items()},
     curriculum=Curriculum(rewards=NOISE, threshold=1.1, ramp_iterations=200),
     sturdy=Sturdy(rewards=dict.fromkeys(NOISE, 0.001) | HIGH_STEPPING, swing_height=3.8, ground=6.0),
     choices=Choices(rewards=MULTIGAIT.choices.rewards | NOISE, steps_share=0.3),
