@@ -9,6 +9,7 @@ import numpy as np
 from qw_jax.control import mirror
 from qw_jax.control.encoder import Encoder
 from qw_jax.control.network import Perceptron
+from qw_jax.control.selector import joined_logits
 from qw_jax.control.settings import EncoderSettings
 from qw_jax.imports import State
 from qw_jax.learn import devices
@@ -61,7 +62,7 @@ def test_a_chooser_learns_the_best_of_what_its_prior_allows():
         lambda past: {"prior": prior, "sway": np.ones(1)},
         lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]),
     )
-    actor, *_ = trained(task, 3, Choice(3))
+    actor, *_ = trained(task, 3, Choice(3, joined_logits))
     assert ((actor(seen) + prior).argmax(axis=1) == (seen[:, 0] < 0)).mean() > 0.95
 
 

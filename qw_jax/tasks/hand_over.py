@@ -32,7 +32,7 @@ def _jolt(env: Choosing, survey: Survey, beat: Any, speed: jax.Array, old: jax.A
     def go_on(outing: Outing, changed: jax.Array) -> tuple[Outing, State]:
         return env.carry_out(outing, jnp.where(changed, new, old), lesson)
 
-    _, steps = jax.lax.scan(go_on, outing, np.arange(settling + round(WATCHED_S / env.choice_s)) >= settling)
+    _, steps = jax.lax.scan(go_on, outing, jnp.arange(settling + round(WATCHED_S / env.choice_s)) >= settling)
     return steps.metrics["fastest_joint_rad_s"][settling:].max() * (1 + steps.done.max())
 
 
