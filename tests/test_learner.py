@@ -69,7 +69,13 @@ def test_a_chooser_learns_the_best_of_what_its_prior_allows():
 def test_a_student_copies_its_teacher_and_an_encoder_finds_the_velocity_in_its_window():
     def extras(past):
         window = jnp.stack([past, jnp.zeros(3)], axis=1).ravel()
-        return {"teacher": past[::-1], "window": window, "aim": jnp.zeros(3), "velocity": (past - past[1]) / 4}
+        return {
+            "teacher_weight": np.ones(1),
+            "teacher": past[::-1],
+            "window": window,
+            "aim": jnp.zeros(3),
+            "velocity": (past - past[1]) / 4,
+        }
 
     task = Toy(extras, lambda past, action: jnp.zeros(()))
     actor, state, _ = trained(task, 3 + 7, Noisy(3), Estimation(ENCODER, SETTINGS))
