@@ -39,6 +39,11 @@ class GaitRange:
     roughness: Share = 1.0
     """How far up the terrain curriculum this gait goes."""
 
+    @property
+    def flies(self) -> bool:
+        """Its feet mostly swing."""
+        return (sum(self.swing_share) / 4 if isinstance(self.swing_share, tuple) else self.swing_share) > 0.5
+
 
 @settings
 class EncoderSettings:

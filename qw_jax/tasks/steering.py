@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from qw_jax.control import clock, height_map
 from qw_jax.control.controller import Carry, Controller
@@ -30,7 +29,7 @@ def with_orders(
     if carry.dial:
         carry = carry._replace(dial=carry.dial._replace(wanted=quiet[None]))
     if speeds := controller.settings.expert_speeds_m_s:
-        nearest = jnp.array(speeds)[jnp.abs(command[0] - jnp.array(speeds)).argmin()]
+        nearest = jnp.array(speeds)[controller.expert_shares(command).argmax()]
         command = command.at[0].set(jnp.where((pace < EXPERTS_SHARE) & (command[0] > 0), nearest, command[0]))
     fastest = float(controller.command_scale[0])
     top = speed_level * fastest
@@ -39,7 +38,7 @@ def with_orders(
         frequency_hz = gait.frequency_hz[0] + pace * (gait.frequency_hz[1] - gait.frequency_hz[0])
         carry = carry._replace(clock=carry.clock._replace(pattern=clock.pattern(gait, frequency_hz)))
         top = within_reach(gait, frequency_hz, jnp.array([top, 0, 0]))[0]
-        if np.mean(gait.swing_share) > 0.5:  # a gait that flies is for going fast
+        if gait.flies:  # it is for going fast
             command = command.at[0].set(jnp.where(command[0] > 0, jnp.sqrt(fastest * command[0]), command[0]))
     if carry.clock:
         forward = jnp.where(command[0] > 0, command[0] * top / fastest, jnp.maximum(command[0], -top))

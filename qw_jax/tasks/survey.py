@@ -16,7 +16,7 @@ from qw_jax.tasks.curriculum import Lesson
 SETTLE_S = 1.0  # after the command has been eased into
 # Tighter than evaluation's 10% or 0.05 m/s, so that a feasible choice is not a marginal one.
 MISS_SHARE, MISS_M_S = 0.06, 0.04
-LEAST_AGREEMENT, LEAST_FLYING_AGREEMENT = 0.85, 0.8  # the second for gaits whose feet mostly swing
+LEAST_AGREEMENT, LEAST_FLYING_AGREEMENT = 0.85, 0.8
 POOLED_SPEEDS = 3  # a few crossings say little, so neighbouring speeds share theirs
 
 
@@ -65,7 +65,8 @@ def take_survey(env: Choosing) -> Survey:
     seen, crossings = trials(0, 0), [trials(1 + i, 1) for i in range(env.settings.survey_crossings)]
     miss = np.where(seen["fell"], speeds[-1], np.abs(seen["speed_m_s"] - speeds[:, None]))
     tracked = miss < np.maximum(MISS_SHARE * speeds[:, None], MISS_M_S)
-    least = np.where(selector.patterns[:, 4:8].mean(axis=1) > 0.5, LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
+    gaits = selector.legs.settings.gaits
+    least = np.where([gaits[name].flies for name, _ in selector.choices], LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
     cost = seen["power_w"] / (env.legs.robot.weight_n * np.maximum(seen["speed_m_s"], speeds[0] / 2))
     fall = -env.settings.fall / env.settings.survey_s
     rough = np.mean([np.where(each["fell"], fall, each["reward"]) for each in crossings], axis=0)
