@@ -6,7 +6,8 @@ from pathlib import Path
 import qw_jax
 
 PACKAGE = Path(qw_jax.__file__).parent
-LAYERS = ["__main__", "__init__", "cli", "api", "studies", "recipes", "learn", "tasks", "sim", "control", "runtime"]
+LAYERS = ["__main__", "__init__", "cli", "api", "studies", "recipes", "learn", "tasks", "sim", "control"]
+LAYERS += ["deploy", "runtime"]
 SHARED = ["files", "imports", "machine", "settings", "errors"]
 
 

@@ -52,6 +52,19 @@ def controller_onnx(
     return model
 
 
+def file_bytes(model: onnx.ModelProto) -> bytes:
+    """A controller as it is stored."""
+    return model.SerializeToString()
+
+
+def with_metadata(policy: bytes, entries: dict[str, Any]) -> bytes:
+    """A stored controller with these entries added to its metadata, or replaced."""
+    model = onnx.load_from_string(policy)
+    kept = {entry.key: entry.value for entry in model.metadata_props}
+    onnx.helper.set_model_props(model, kept | {key: json.dumps(value) for key, value in entries.items()})
+    return file_bytes(model)
+
+
 def stored_weights(file: Path) -> Arrays:
     initializers = onnx.load(file, format="protobuf").graph.initializer
     named = [x for x in initializers if not re.fullmatch(r"constant_\d+", x.name)]

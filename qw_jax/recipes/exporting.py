@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import yaml
 
-from qw_jax.control.export import controller_onnx, stored_weights
+from qw_jax.control.export import controller_onnx, file_bytes, stored_weights
 from qw_jax.control.flat import flat_form
 from qw_jax.control.network import prefixed, within
 from qw_jax.control.onnx_graph import Arrays
@@ -40,7 +40,7 @@ def policy_bytes(
         "action_log_std": log_std,
         "mjcf": robot.xml,
     }
-    return controller_onnx(controller, weights, about | survey_as_data(selector), selector).SerializeToString()
+    return file_bytes(controller_onnx(controller, weights, about | survey_as_data(selector), selector))
 
 
 def export_checkpoint(run: RunFolder, file: Path) -> Path:
