@@ -8,7 +8,7 @@ import qw_jax
 PACKAGE = Path(qw_jax.__file__).parent
 LAYERS = ["__main__", "__init__", "cli", "api", "studies", "recipes", "learn", "tasks", "sim", "control"]
 LAYERS += ["deploy", "runtime"]
-SHARED = ["files", "imports", "machine", "settings", "errors"]
+SHARED = ["files", "reading", "imports", "machine", "settings", "errors"]
 
 
 def imported_parts(file):

@@ -11,6 +11,7 @@ COMMANDS = {
     "eval": "Judge a policy in C MuJoCo.",
     "compare": "One table and one report for several policies, with the spread over seeds.",
     "export": "Write a policy's ONNX file for the robot.",
+    "deploy": "Run a policy on a robot, or on its MuJoCo stand-in.",
     "play": "Steer a policy in MuJoCo's viewer, or film it.",
     "reproduce": "A paper's tables and figures, ours beside theirs.",
     "loudness": "The quiet paper's sound measurement, on real or simulated recordings.",
