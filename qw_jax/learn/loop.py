@@ -20,6 +20,14 @@ from qw_jax.machine import resident_bytes
 Watcher = Callable[[Row], None]
 
 
+class SaveFailed(TrainingError):
+    """A checkpoint could not be written. `states` has each seed's, so that its policy can still be exported."""
+
+    def __init__(self, message: str, states: list[TrainState]) -> None:
+        super().__init__(message)
+        self.states = states
+
+
 def checkpoints_of(folder: Path) -> Checkpoints:
     return Checkpoints(folder / "checkpoints")
 
@@ -32,7 +40,10 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
     def save(state: TrainState) -> int:
         seeds = sweep.to_host(state)
         for folder, seed in zip(folders, seeds, strict=True) if devices.is_writer() else ():
-            checkpoints_of(folder).save(int(seed.iteration), seed)
+            try:
+                checkpoints_of(folder).save(int(seed.iteration), seed)
+            except (OSError, TrainingError) as error:
+                raise SaveFailed(str(error), seeds) from error
         return int(seeds[0].iteration)
 
     with contextlib.ExitStack() as stack:

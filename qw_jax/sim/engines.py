@@ -5,6 +5,7 @@ from typing import Any, Literal
 import jax
 
 from qw_jax.errors import InputError
+from qw_jax.sim.fused import kernel
 from qw_jax.sim.fused.step import fused_step
 from qw_jax.sim.mjx_step import mjx_step
 from qw_jax.sim.physics import Step
@@ -17,7 +18,15 @@ def choose_engine(wanted: str, robot: Robot | None = None) -> Literal["fused", "
         if wanted == "fused":
             raise InputError(f"The fused engine cannot simulate {robot.name}, as {reason}; use --engine mjx.")
         return "mjx"
-    return "fused" if wanted == "fused" or (wanted == "auto" and jax.default_backend() == "cpu") else "mjx"
+    return "fused" if wanted == "fused" or (wanted == "auto" and jax.default_backend() != "tpu") else "mjx"
+
+
+def describe_engine(engine: str) -> str:
+    """The engine in words. On a GPU they say which form of the fused step runs, and why."""
+    if engine != "fused" or jax.default_backend() != "gpu":
+        return f"the {engine} engine"
+    obstacle = kernel.obstacle()
+    return f"the fused engine (in plain XLA, as {obstacle})" if obstacle else "the fused engine (as one GPU kernel)"
 
 
 def make_step(engine: str, robot: Robot, timestep_s: float, substeps: int, passes: int = 4) -> Step:

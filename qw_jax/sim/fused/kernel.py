@@ -19,11 +19,18 @@ LEAST_COMPUTE_CAPABILITY = 8.0  # Triton's
 warnings.filterwarnings("ignore", "The Pallas Triton backend is deprecated")
 
 
-def usable() -> bool:
-    """Whether this JAX can compile the kernel for the device in use."""
+def obstacle() -> str | None:
+    """Why this JAX cannot compile the kernel for the device in use, if it cannot."""
     device = jax.local_devices()[0]
-    on_nvidia = "cuda" in device.client.platform_version
-    return on_nvidia and float(device.compute_capability) >= LEAST_COMPUTE_CAPABILITY and bool(find_spec(TRITON))
+    if "cuda" not in device.client.platform_version:
+        return "its kernel needs an NVIDIA GPU"
+    if float(device.compute_capability) < LEAST_COMPUTE_CAPABILITY:
+        return "its kernel needs an Ampere card or a later one"
+    return None if find_spec(TRITON) else "its kernel needs JAX below 0.12"
+
+
+def usable() -> bool:
+    return obstacle() is None
 
 
 def _backend() -> dict[str, Any]:
