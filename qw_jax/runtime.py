@@ -1,5 +1,7 @@
 """What a robot imports. It needs only NumPy and onnxruntime, and can be copied to the robot as a single file."""
 
+from __future__ import annotations
+
 import json
 import logging
 from collections.abc import Sequence
@@ -15,6 +17,7 @@ INPUTS = ("joint_pos", "joint_vel", "gravity", "gyro", "contact", "heights", "co
 OPTIONAL = {"heights": 0.0, "frequency": 0.0, "quiet": -1.0}  # flat ground, the gait's own pace, an automatic dial
 BY_JOINT = ("joint_pos", "joint_vel", "target", "kp", "kd", "torque")
 BY_FOOT = ("contact", "swing")
+TORQUE_SHARE = 0.9999  # of a motor's limit, so that rounding to float32 cannot pass it
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +46,7 @@ class Controller:
         self.foot_names = list(self.metadata["foot_names"] if foot_names is None else foot_names)
         joints = _positions("joint", self.joint_names, self.metadata["joint_names"])
         feet = _positions("foot", self.foot_names, self.metadata["foot_names"])
-        self._to_robot = dict.fromkeys(BY_JOINT, joints) | dict.fromkeys(BY_FOOT, feet)
+        self._to_robot = {**dict.fromkeys(BY_JOINT, joints), **dict.fromkeys(BY_FOOT, feet)}
         self._to_policy = {name: np.argsort(order) for name, order in self._to_robot.items()}
         self.default_pose = np.array(self.metadata["default_pose"], np.float32)[joints]
         self.joint_limits = np.array(self.metadata["joint_limits"], np.float32)[joints]
@@ -76,6 +79,17 @@ class Controller:
         kd = np.full(12, self.metadata["stop_kd"], np.float32)
         return {"target": self.default_pose.copy(), "kp": kp, "kd": kd, "torque": torque}
 
+    def limited(self, drive: dict[str, Any], joint_pos: Any, joint_vel: Any) -> dict[str, np.ndarray]:
+        """`drive`, weakened at each joint where it asks for more than `torque_limits` at this state.
+
+        `kp`, `kd` and `torque` shrink by one factor, so the joint still heads for the same target.
+        """
+        target, kp, kd, torque = (np.asarray(drive[name], float) for name in ("target", "kp", "kd", "torque"))
+        asked = np.abs(kp * (target - joint_pos) - kd * joint_vel + torque)
+        allowed = TORQUE_SHARE * self.torque_limits
+        share = allowed / np.maximum(asked, allowed)
+        return {**drive, **{name: (share * drive[name]).astype(np.float32) for name in ("kp", "kd", "torque")}}
+
     def _run(self, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
         if strangers := inputs.keys() - INPUTS:
             raise PolicyError(f"there is no input '{min(strangers)}'; this policy takes {', '.join(self.inputs)}.")
@@ -84,7 +98,7 @@ class Controller:
             raise PolicyError(f"'gravity' has length {length:.3g}; pass a unit vector, (0, 0, -1) when upright.")
         if "contact" in feed and not 0 <= feed["contact"].min() <= feed["contact"].max() <= 1:
             raise PolicyError("'contact' is outside 0 to 1; pass switches, or compare foot forces with a threshold.")
-        outputs = dict(zip(self._outputs, self._session.run(None, feed | {"carry": self._carry}), strict=True))
+        outputs = dict(zip(self._outputs, self._session.run(None, {**feed, "carry": self._carry})))
         self._carry = outputs.pop("next_carry")
         if not np.isfinite(self._carry).all():
             raise PolicyError("the policy's output is not finite; check the sensors' units.")
@@ -121,6 +135,8 @@ def _load(file: Path) -> tuple[onnxruntime.InferenceSession, dict[str, Any]]:
     damaged = PolicyError(f"{file} is damaged or is not an ONNX file; copy or export it again.")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
+    # At higher levels, onnxruntime 1.18 to 1.21 rejects graphs whose nodes have no names.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     try:
         session = onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"], enable_fallback=0)
         texts = session.get_modelmeta().custom_metadata_map
