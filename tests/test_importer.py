@@ -100,7 +100,7 @@ def test_the_stored_robot_is_small_whole_and_final(tmp_path):
     assert len(robot.xml) < 25_000 and robot.name == "pup"
 
 
-@pytest.mark.parametrize("name", robot_names())
+@pytest.mark.parametrize("name", ["a1", "go2", "lite3"])  # the aibo's has no speed limits
 def test_a_file_in_plain_form_is_left_alone(name):
     assert load_robot(robot_file(name)).xml == robot_file(name).read_text()
 
@@ -120,11 +120,14 @@ def test_what_stands_in_for_a_real_figure_is_replaced_and_said(tmp_path):
     [
         ('<position joint="{joint}" kp="30" kv="0.8" forcerange="-18 18"/>', 18, (30, 0.8)),
         (
-            '<position joint="{joint}" kp="30" forcerange="-9 9"/><velocity joint="{joint}" kv="2" forcerange="-9 9"/>',
+            '<position joint="{joint}" kp="30" forcerange="-9 9"/><velocity joint="{joint}" kv="1" forcerange="-9 9"/>',
             9,
-            (30, 2),
+            (30, 1),
         ),
         ('<position joint="{joint}" kp="500" forcerange="-1000 1000"/>', None, None),
+        ('<position joint="{joint}" kp="500" kv="1" forcerange="-9 9"/>', 9, None),
+        ('<position joint="{joint}" kp="30" kv="40" forcerange="-9 9"/>', 9, None),
+        ('<position joint="{joint}" kp="1" kv="0.3" forcerange="-9 9"/>', 9, None),
         ("", None, None),
     ],
 )
@@ -248,7 +251,7 @@ ARM = "<mujoco><worldbody>" + '<body><joint/><geom size="0.1"/>' * 6 + "</body>"
         ([], {"legs": LEGS | {"LM": (0, 1), "RM": (0, -1)}}, "6 limbs"),
         ([], {"lower": WHEEL}, "wheels (LH_wheel"),
         ([('<geom type="box" size="0.03', '<joint name="neck"/><geom type="box" size="0.03')], {}, "legs (neck)"),
-        ([("<freejoint/>", "")], {}, "<freejoint/>"),
+        ([("<freejoint/>", '<joint type="slide"/>')], {}, "<freejoint/>"),
         ([("<actuator>", '<equality><joint joint1="LF_knee"/></equality><actuator>')], {}, "equality"),
         ([('<motor joint="LF_knee" gear="4" ctrlrange="-5 5"/>', "")], {}, "LF_knee has no actuator"),
         ([], {"lower": FOOT.replace("/>", ' contype="0" conaffinity="0"/>')}, "give that leg a foot"),

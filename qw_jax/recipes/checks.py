@@ -4,7 +4,11 @@ import numpy as np
 
 from qw_jax.errors import InputError, unknown
 from qw_jax.recipes.recipe import Recipe
+from qw_jax.recipes.scaling import firmest_gains, least_substeps
+from qw_jax.sim.arena import TIMESTEP_S
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.stability import longest_step_s
+from qw_jax.sim.standing import try_standing
 from qw_jax.tasks import gait_rewards  # noqa: F401  (it registers its terms)
 from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
 
@@ -55,3 +59,23 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
     for message, applies in faults.items():
         if applies:
             raise InputError(message)
+    # A run that has begun goes on as it began.
+    if robot.origin == "imported":
+        _check_standing(robot)
+    if robot.origin != "stored":
+        _check_gains(recipe, robot)
+
+
+def _check_standing(robot: Robot) -> None:
+    fault, remedy, _ = try_standing(robot)
+    if fault:
+        raise InputError(f"{robot.name} does not stand, as {fault}; {remedy} (`qw robot` names that file).")
+
+
+def _check_gains(recipe: Recipe, robot: Robot) -> None:
+    kp, kd = firmest_gains(recipe)
+    shakes = f"At kp {kp:.3g} and kd {kd:.3g}, the legs of {robot.name} would shake"
+    if longest_step_s(robot, kp, kd) < TIMESTEP_S:
+        raise InputError(f"{shakes} even at evaluation's 1 kHz; lower controller.kp and controller.kd.")
+    if (needed := least_substeps(recipe, robot)) > recipe.task.substeps:
+        raise InputError(f"{shakes} in training; lower those gains, or use --task.substeps {needed}.")

@@ -1,5 +1,6 @@
 """Fitting a recipe to another robot by dynamic similarity. docs/own-robot.md gives the rules."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from qw_jax.recipes import config
 from qw_jax.recipes.quiet import QUIET_LARGE
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.size import ALIKE_SHARE
+from qw_jax.sim.stability import longest_step_s
 from qw_jax.sim.training_model import soft_feet_sink_m
 
-ALIKE_SHARE = 0.15  # a robot this near in mass and leg length keeps a recipe's values, apart from its gains
-LARGE_LEG_M = 0.24  # by ratio, midway between the aibo's legs and the Go2's
+JUDGED_TURN_RAD_S = 0.5  # the protocol's, for every robot
+SPARE_SPEED = 1.2  # commands reach this far past the judged ones, since a policy may lag behind its command
 SOFT_SWING_FACTOR, SOFT_ARC_FACTOR = 0.8, 1.5  # a soft foot starts its swing below the floor, and shuffles cheaply
 ROLLING_LEAD = 1.1  # training leaves out the rolling friction of feet, which costs about a tenth of the speed
 LARGE_VERSIONS = {QUIET_LARGE.recipe: QUIET_LARGE}
@@ -58,7 +61,7 @@ WEIGHT_TABLES = ("rewards", "curriculum.rewards", "choices.rewards")
 
 def version_for(recipe: Recipe, robot: Robot) -> Recipe:
     """Of a named recipe's versions, the one that was written for a robot most like this one."""
-    return LARGE_VERSIONS.get(recipe.recipe, recipe) if robot.leg_length_m > LARGE_LEG_M else recipe
+    return recipe if robot.size.is_small else LARGE_VERSIONS.get(recipe.recipe, recipe)
 
 
 def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
@@ -85,7 +88,38 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
     for name, value in config.flatten(config.as_data(recipe)).items():
         if (factor := factors.get(rule_name(name), 1)) != 1:
             changes[name] = _scaled(value, factor)
-    return config.changed(recipe, changes)
+    scaled = config.changed(recipe, changes)
+    substeps = max(recipe.task.substeps, least_substeps(scaled, robot))
+    return config.changed(scaled, _judged_commands(recipe, written_for, scaled, robot) | {"task.substeps": substeps})
+
+
+def firmest_gains(recipe: Recipe) -> tuple[float, float]:
+    """The highest kp and kd that a joint can meet in training."""
+    factor = max(recipe.hardware.gain_factor[1] * recipe.hardware.motor_strength[1], 1)
+    return factor * recipe.controller.kp[1], factor * recipe.controller.kd[1]
+
+
+def least_substeps(recipe: Recipe, robot: Robot) -> int:
+    """The fewest with which training is stable at every gain that the recipe can ask for."""
+    step_s = longest_step_s(robot, *firmest_gains(recipe), smooth_friction=True)
+    return math.ceil(1 / (recipe.controller.rate_hz * step_s))
+
+
+def _judged_commands(recipe: Recipe, written_for: Robot, scaled: Recipe, robot: Robot) -> config.Flat:
+    """Widen the scaled commands until they cover those of the protocol as well as they do on the recipe's own robot.
+
+    Scaling alone does not, since a dog is judged at three times the aibo's pace for its size.
+    """
+    speeds, turns = (written_for.size.usual_speed_m_s, robot.size.usual_speed_m_s), (JUDGED_TURN_RAD_S,) * 2
+    own, now, changes = recipe.commands, scaled.commands, config.Flat()
+    for name, (was_judged, judged) in {"vx": speeds, "vy": speeds, "yaw_rate": turns}.items():
+        low, high = np.clip(getattr(own, name), -SPARE_SPEED * was_judged, SPARE_SPEED * was_judged) / was_judged
+        widened = min(getattr(now, name)[0], low * judged), max(getattr(now, name)[1], high * judged)
+        changes[f"commands.{name}"] = _scaled(widened, 1)
+    for name, (was_judged, judged) in {"slowest_m_s": speeds, "slowest_rad_s": turns}.items():
+        slowest = min(getattr(now, name), max(getattr(own, name) / was_judged, 1) * judged)
+        changes[f"commands.{name}"] = _scaled(slowest, 1)
+    return changes
 
 
 def _feet_resist_rolling(robot: Robot) -> bool:

@@ -1,18 +1,21 @@
 """A quadruped, read from an MJCF in the plain form of those in mjcf/. `importer` brings others into that form."""
 
 import json
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import mujoco
 import numpy as np
 
 from qw_jax.control.anatomy import OTHER_SIDE, Anatomy
 from qw_jax.errors import InputError
+from qw_jax.sim.importer.bulk import check_bulk, read_robot_text
 from qw_jax.sim.importer.overrides import Overrides, read_overrides
 from qw_jax.sim.shipped import robot_file, robot_names
+from qw_jax.sim.size import Size
 
 SYMMETRY_SHARE = 0.01  # of the leg length: how far a link may be from its mirror image
 
@@ -26,6 +29,7 @@ class Robot:
     trunk: int
     links: np.ndarray  # (4, 3) body ids
     feet: np.ndarray  # (4,) geom ids
+    origin: Literal["shipped", "imported", "stored"] = "stored"  # the last, if a run or a policy holds it
 
     @property
     def name(self) -> str:
@@ -48,6 +52,15 @@ class Robot:
         """Thigh plus calf."""
         offsets = self.model.body_pos[self.links[0, 2]], self.model.geom_pos[self.feet[0]]
         return float(np.linalg.norm(offsets, axis=1).sum())
+
+    @property
+    def size(self) -> Size:
+        return Size(self.mass_kg, self.leg_length_m)
+
+    @property
+    def has_own_stops(self) -> bool:
+        """Training takes its joints' `solreflimit` and `solimplimit`. A stored robot keeps what it was trained with."""
+        return _numbers(self.model, "qw_own_stops") is not None
 
     @property
     def foot_radius_m(self) -> float:
@@ -104,20 +117,35 @@ class Robot:
 
 
 def load_robot(name_or_file: str | Path, *, as_stored: bool = False) -> Robot:
-    """A shipped robot by its name, or any other by its MJCF file, which is imported unless it is taken `as_stored`."""
-    file, as_stored = robot_file(name_or_file), as_stored or name_or_file in robot_names()
-    given = Overrides() if as_stored else read_overrides(file)
+    """A shipped robot by its name, or any other by its file, which is imported unless it is taken `as_stored`."""
+    file, shipped = robot_file(name_or_file), name_or_file in robot_names()
+    text, given = read_robot_text(file), Overrides() if as_stored or shipped else read_overrides(file)
     try:
-        xml = file.read_text(encoding="utf-8-sig")
-        if not as_stored and ('name="qw_changes"' not in xml or given != Overrides()):
-            from qw_jax.sim.importer.plain import plain_mjcf  # SciPy takes a second to load
-
-            xml = plain_mjcf(file, given)
-        return robot_from_xml(xml)
-    except UnicodeDecodeError:
-        raise InputError(f"The robot file {file} is not UTF-8 text; save its MJCF as UTF-8.") from None
+        if as_stored or shipped:
+            return replace(robot_from_xml(text), origin="shipped" if shipped else "stored")
+        return replace(_imported(text, file, given), origin="imported")
     except ValueError as error:
-        raise InputError(f"Cannot use the robot in {file}: {' '.join(str(error).split()).rstrip('.')}.") from None
+        reason = "".join(filter(str.isprintable, " ".join(str(error).split()))).rstrip(".")
+        raise InputError(f"Cannot use the robot in {file}: {reason}.") from None
+
+
+def _imported(text: str, file: Path, given: Overrides) -> Robot:
+    check_bulk(text, file)
+    _refuse_control_characters(given.name or "")
+    if 'name="qw_changes"' not in text or given != Overrides():
+        from qw_jax.sim.importer.plain import plain_mjcf  # SciPy takes a second to load
+
+        text = plain_mjcf(text, file, given)
+    robot = robot_from_xml(text)
+    _refuse_control_characters(*robot.model.names.decode().split("\0"), *robot.changes)
+    return robot
+
+
+def _refuse_control_characters(*names: str) -> None:
+    """They would reach terminals, reports and the ONNX file."""
+    for name in names:
+        if any(unicodedata.category(character) == "Cc" for character in name):
+            raise InputError(f"there is a control character in {name!r}; remove it")
 
 
 def robot_from_xml(xml: str) -> Robot:

@@ -1,4 +1,4 @@
-"""Where the robots' MJCF files are."""
+"""Where the robots' files are."""
 
 from pathlib import Path
 

@@ -1,5 +1,7 @@
 """Springs in parallel with the leg motors. They go into the MJCF, so both engines and evaluation have them."""
 
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 
@@ -21,4 +23,4 @@ def with_springs(robot: Robot, stiffness_nm_rad: tuple[float, float, float], pre
             spec.joint(name).stiffness[0] = stiffness
             spec.joint(name).springref = to_unit(angle + preload_share * load / stiffness)
     spec.compile()
-    return robot_from_xml(spec.to_xml())
+    return replace(robot_from_xml(spec.to_xml()), origin=robot.origin)

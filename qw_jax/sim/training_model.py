@@ -46,13 +46,17 @@ def with_firm_feet(robot: Robot) -> Robot:
 
 def beyond_fused(robot: Robot) -> str | None:
     """Why the fused engine cannot reproduce the robot's training model, if it cannot."""
-    solref, solimp = robot.model.geom_solref[robot.feet], robot.model.geom_solimp[robot.feet]
-    if np.ptp(solref, axis=0).any() or np.ptp(solimp, axis=0).any():
-        return "its feet differ in solref or solimp"
-    if (solref <= 0).any():
-        return "its feet give solref as a stiffness and a damping"
-    if (solimp[0, 3:] != (0.5, 2)).any():
-        return "its feet's solimp has a midpoint or a power of its own"
+    model, legs = robot.model, robot.joints.reshape(4, 3)
+    softness = {"feet": (model.geom_solref[robot.feet], model.geom_solimp[robot.feet])}
+    if robot.has_own_stops:
+        softness["joint stops"] = model.jnt_solref[legs], model.jnt_solimp[legs]
+    for parts, (solref, solimp) in softness.items():
+        if np.ptp(solref, axis=0).any() or np.ptp(solimp, axis=0).any():
+            return f"its {parts} differ from leg to leg in solref or solimp"
+        if (solref <= 0).any():
+            return f"its {parts} give solref as a stiffness and a damping"
+        if (solimp[..., 3:] != (0.5, 2)).any():
+            return f"the solimp of its {parts} has a midpoint or a power of its own"
     return None
 
 
@@ -108,7 +112,7 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
         body = trunk
         for link in links:
             body, joint = add_body(body, link), source.joint(source.body_jntadr[link])
-            body.add_joint(
+            hinge = body.add_joint(
                 axis=joint.axis,
                 range=joint.range,
                 armature=joint.armature[0],
@@ -116,6 +120,8 @@ def training_model(robot: Robot, timestep_s: float, passes: int = 4) -> mujoco.M
                 stiffness=joint.stiffness[0],
                 springref=joint.qpos_spring[0],
             )
+            if robot.has_own_stops:
+                hinge.solref_limit, hinge.solimp_limit = source.jnt_solref[joint.id], source.jnt_solimp[joint.id]
         foot = source.geom(robot.feet[leg])
         body.add_geom(
             size=[robot.foot_radius_m, 0, 0],

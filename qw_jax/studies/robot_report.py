@@ -2,20 +2,11 @@
 
 from typing import Any
 
-import mujoco
-import numpy as np
-
 from qw_jax.control.anatomy import LEGS
-from qw_jax.control.signals import Drive
-from qw_jax.sim import arena
-from qw_jax.sim.motors import MotorLimits, motor_torque
 from qw_jax.sim.robot import Robot
+from qw_jax.sim.standing import try_standing
 from qw_jax.sim.training_model import beyond_fused, simplifications
 from qw_jax.studies.tables import Table
-
-STAND_S = 2.0
-FIRMNESS = 4  # times the usual kp: a policy learns to lean on its servos, and a fixed target cannot
-STANDING_HEIGHT_SHARE, STANDING_UPRIGHTNESS = 0.8, 0.95
 
 
 def describe_robot(robot: Robot) -> dict[str, Any]:
@@ -33,6 +24,7 @@ def describe_robot(robot: Robot) -> dict[str, Any]:
         }
         for i, name in enumerate(anatomy.joint_names)
     }
+    standing = try_standing(robot)
     return {
         "name": robot.name,
         "trunk": model.body(robot.trunk).name,
@@ -51,36 +43,12 @@ def describe_robot(robot: Robot) -> dict[str, Any]:
         "training_only": simplifications(robot),
         "engine": "mjx" if reason else "fused",
         "engine_reason": reason,
-        **_stand(robot),
+        "usual_speed_m_s": robot.size.usual_speed_m_s,
+        "stands": standing.fault is None,
+        "standing_fault": standing.fault,
+        "standing_remedy": standing.remedy,
+        "standing_torque_share": standing.torque_share,
     }
-
-
-def _stand(robot: Robot) -> dict[str, Any]:
-    """Hold the pose in C MuJoCo, with firm servos and the real torque limits."""
-    model = arena.arena(robot, arena.Ground(friction=1.0))
-    data, (kp, kd) = mujoco.MjData(model), robot.usual_gains
-    mujoco.mj_resetDataKeyframe(model, data, model.key("home").id)
-    angles, dofs = model.jnt_qposadr[robot.joints], model.jnt_dofadr[robot.joints]
-    drive = Drive(robot.anatomy.default_pose, FIRMNESS * kp, FIRMNESS**0.5 * kd, 0)
-    limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
-    for _ in range(round(STAND_S / model.opt.timestep)):
-        data.qfrc_applied[dofs] = motor_torque(drive, limits, 1, data.qpos[angles], data.qvel[dofs])
-        mujoco.mj_step(model, data)
-
-    feet = {model.geom(name).id for name in robot.anatomy.foot_names}
-    pressed = data.contact.geom[data.contact.dist < 0].ravel()
-    touching = {
-        model.body(model.geom_bodyid[g]).name or "a link" for g in pressed if model.geom_bodyid[g] and g not in feet
-    }
-    load = float((np.abs(data.qfrc_applied[dofs]) / limits.torque_nm).max())
-    faults = {
-        "its motors are too weak": load > 0.999,
-        "it tips over": data.xmat[robot.trunk, 8] < STANDING_UPRIGHTNESS,
-        f"it sinks to {data.qpos[2]:.3f} m": data.qpos[2] < STANDING_HEIGHT_SHARE * robot.standing_height_m,
-        f"more than its feet touch something ({', '.join(sorted(touching))})": bool(touching),
-    }
-    fault = next((fault for fault, found in faults.items() if found), None)
-    return {"stands": fault is None, "standing_fault": fault, "standing_torque_share": load}
 
 
 def joints_table(report: dict[str, Any]) -> Table:

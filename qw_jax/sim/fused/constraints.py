@@ -81,7 +81,8 @@ def limits(model: mujoco.MjModel, state: State) -> Limits:
         low, high = map(raw, per_leg(model.jnt_range[JOINTS[:, j]]))
         room = jnp.minimum(angle - low, high - angle)
         direction = jnp.where(angle - low < high - angle, 1, -1).astype(angle.dtype)
-        firmness, damping, spring = _softness(model.jnt_solref[1], model.jnt_solimp[1], room, float(model.opt.timestep))
+        solref, solimp = model.jnt_solref[JOINTS[0, j]], model.jnt_solimp[JOINTS[0, j]]
+        firmness, damping, spring = _softness(solref, solimp, room, float(model.opt.timestep))
         weight = firmness / raw(per_leg(model.dof_invweight0[DOFS[:, j]]))
         rows.append(vec([direction, weight, -damping * speed - direction * spring]))
     stage(rows)

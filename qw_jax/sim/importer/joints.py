@@ -8,11 +8,12 @@ import numpy as np
 from qw_jax.errors import InputError
 from qw_jax.sim.importer.overrides import Overrides, overridden
 from qw_jax.sim.importer.skeleton import Skeleton, listed
+from qw_jax.sim.size import Size
 
-# The A1's figures, in units of its weight times its leg length, or of its mass times that length squared.
-KP_PER_LOAD, TORQUE_PER_LOAD, ARMATURE_PER_INERTIA = 0.37, 0.62, 0.0045
-KD_PER_KP_S, A1_LEG_M, DAMPING_PER_KD = 0.025, 0.4, 0.02
-PLACEHOLDER_PER_LOAD = 2.5
+DAMPING_PER_KD = 0.02  # the A1's
+SLOW_SHARE = 0.1  # of the speed limit for its size
+# How many times the figure for the robot's size a file's own may be, or for gains also how many times less.
+PLACEHOLDER_TORQUE, PLACEHOLDER_SPEED, FAR_KP, FAR_KD = 4, 5, 3, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Joints:
     kp: float
     kd: float
     torque_limits: np.ndarray
-    speed_limits: np.ndarray | None
+    speed_limits: np.ndarray
     damping: np.ndarray
     friction: np.ndarray
     armature: np.ndarray
@@ -33,14 +34,10 @@ def figures(values: np.ndarray | float) -> str:
     return " to ".join(dict.fromkeys(f"{x:.4g}" for x in (np.min(values), np.max(values))))
 
 
-def find_joints(
-    skeleton: Skeleton, leg_length_m: float, speed_limits: np.ndarray | None, given: Overrides, changes: list[str]
-) -> Joints:
+def find_joints(skeleton: Skeleton, size: Size, speeds: np.ndarray, given: Overrides, changes: list[str]) -> Joints:
+    """`speeds` are the file's limits, and infinite where it has none."""
     model, names = skeleton.model, skeleton.joint_names
-    mass_kg, dofs = model.body_subtreemass[skeleton.trunk], model.jnt_dofadr[skeleton.joints]
-    load_nm = 9.81 * mass_kg * leg_length_m
-    sized_kp = KP_PER_LOAD * load_nm
-    kd_per_kp = KD_PER_KP_S * np.sqrt(leg_length_m / A1_LEG_M)
+    dofs = model.jnt_dofadr[skeleton.joints]
 
     def settled(
         key: str, found: np.ndarray, unreal: np.ndarray | bool = False, sized: float = 0, why: str = ""
@@ -54,29 +51,45 @@ def find_joints(
             changes.append(f"Set {key} of {where} to {sized:g}, for its size: {why.format(figures(found[open_]))}.")
         return np.where(open_, sized, values)
 
+    def limit(key: str, found: np.ndarray, sized: float, placeholder_factor: float, unit: str) -> np.ndarray:
+        why = f"the file's {{}} {unit} is no real motor's limit" if np.isfinite(found).all() else "the file has none"
+        return settled(key, found, found > placeholder_factor * sized, sized, why)
+
     kp, kd, torque, motor_damping, motor_armature = _motors(skeleton, changes).T
     damping, armature = model.dof_damping[dofs] + motor_damping, model.dof_armature[dofs] + motor_armature
-    stands_in = damping > sized_kp * kd_per_kp
+    stands_in = damping > size.kd
     why = "the file's {} stands in for a servo's kd, which the real joint lacks; set damping in the TOML to keep it"
-    damping = settled("damping", damping, stands_in, DAMPING_PER_KD * sized_kp * kd_per_kp, why)
+    damping = settled("damping", damping, stands_in, DAMPING_PER_KD * size.kd, why)
     why = "the file has none, and real rotors have inertia"
-    armature = settled("armature", armature, armature == 0, ARMATURE_PER_INERTIA * mass_kg * leg_length_m**2, why)
-    why = "the file's {} Nm is no real motor's limit" if np.isfinite(torque).all() else "the file has none"
-    torque = settled("torque_limits", torque, torque > PLACEHOLDER_PER_LOAD * load_nm, TORQUE_PER_LOAD * load_nm, why)
-    if given.speed_limits is not None:
-        speed_limits = settled("speed_limits", np.full(12, 1e3) if speed_limits is None else speed_limits)
+    armature = settled("armature", armature, armature == 0, size.armature, why)
+    torque = limit("torque_limits", torque, size.torque_limit_nm, PLACEHOLDER_TORQUE, "Nm")
+    speeds = limit("speed_limits", speeds, size.speed_limit_rad_s, PLACEHOLDER_SPEED, "rad/s")
+    if given.speed_limits is None and speeds.min() < SLOW_SHARE * size.speed_limit_rad_s:
+        changes.append(
+            f"Kept speed limits of {figures(speeds)} rad/s, which may be too low to walk; set speed_limits in the "
+            "TOML if the motors are faster."
+        )
     friction = settled("friction", model.dof_frictionloss[dofs])
+    gains = _usual_gains(kp, kd, bool(stands_in.any()), size, given, changes)
+    return Joints(*gains, torque, speeds, damping, friction, armature)
 
-    real_servos = (kp > 0).all() and (kd > 0).all() and not stands_in.any()
-    usual_kp = given.kp or float(kp.mean() if real_servos else f"{sized_kp:.2g}")
-    usual_kd = given.kd or float(kd.mean() if real_servos else f"{usual_kp * kd_per_kp:.2g}")
-    if given.kp or given.kd or not real_servos or np.ptp(kp) or np.ptp(kd):
-        source = "from the TOML" if given.kp or given.kd else "the mean" if real_servos else "for its size"
+
+def _usual_gains(
+    kp: np.ndarray, kd: np.ndarray, damping_stands_in: bool, size: Size, given: Overrides, changes: list[str]
+) -> tuple[float, float]:
+    """Those of the file's servos, if they are real and suit its size."""
+    real = (kp > 0).all() and (kd > 0).all() and not damping_stands_in
+    suited = real and 1 / FAR_KP < kp.mean() / size.kp < FAR_KP and 1 / FAR_KD < kd.mean() / size.kd < FAR_KD
+    usual_kp = given.kp or float(kp.mean() if suited else f"{size.kp:.2g}")
+    usual_kd = given.kd or float(kd.mean() if suited else f"{usual_kp * size.kd / size.kp:.2g}")
+    if given.kp or given.kd or not suited or np.ptp(kp) or np.ptp(kd):
+        source = "from the TOML" if given.kp or given.kd else "the mean" if suited else "for its size"
         before = f"servos of kp {figures(kp)} and kv {figures(kd)}" if kp.any() else "no position servos"
+        before += ", far from what suits it" if real and not suited else ""
         changes.append(
             f"Set the usual gains to kp {usual_kp:.3g} and kd {usual_kd:.3g}, {source}: the file has {before}."
         )
-    return Joints(usual_kp, usual_kd, torque, speed_limits, damping, friction, armature)
+    return usual_kp, usual_kd
 
 
 def _motors(skeleton: Skeleton, changes: list[str]) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""The TOML file beside an MJCF, which overrides what the importer finds."""
+"""The TOML file beside a robot's, which overrides what the importer finds."""
 
-import tomllib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +9,10 @@ import numpy as np
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from qw_jax.errors import InputError
+from qw_jax.reading import read_toml
 from qw_jax.settings import NonNegative, Positive, Span, settings, validated
+
+SUFFIX = ".qw.toml"
 
 
 def _takes(what: str) -> WrapValidator:
@@ -35,6 +38,8 @@ NonNegativePerJoint = Annotated[NonNegative | list[NonNegative] | dict[str, NonN
 class Overrides:
     name: str | None = None
     """The robot's name in reports and in the ONNX file."""
+    xacro_args: dict[str, str | bool | int | float] | None = None
+    """Values for a xacro file's arguments."""
     forward: Direction | None = None
     """The axis of the trunk's own frame that points forward."""
     up: Direction | None = None
@@ -65,21 +70,39 @@ class Overrides:
     """The rotors' inertia as the joints feel it, kg m²."""
 
 
-def overrides_file(mjcf: Path) -> Path:
-    return mjcf.with_suffix(".qw.toml")
+def overrides_file(robot_file: Path) -> Path:
+    """`dog.qw.toml` for `dog.xml`, `dog.urdf` and `dog.urdf.xacro`."""
+    return robot_file.with_name(f"{robot_file.stem.removesuffix('.urdf')}{SUFFIX}")
 
 
-def read_overrides(mjcf: Path) -> Overrides:
-    file = overrides_file(mjcf)
+def read_overrides(robot_file: Path) -> Overrides:
+    file = overrides_file(robot_file)
+    _refuse_misnamed(file)
     if not file.is_file():
         return Overrides()
+    table = {key.replace("-", "_"): value for key, value in read_toml(file, "overrides file").items()}
     try:
-        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        return validated(Overrides, {key.replace("-", "_"): value for key, value in table.items()})
+        if switch := next((key for key, value in table.items() if key != "xacro_args" and _has_boolean(value)), None):
+            raise InputError(f"The setting '{switch}' cannot be true or false; correct it.")
+        return validated(Overrides, table)
     except InputError as error:
         raise InputError(f"In {file}: {str(error)[0].lower()}{str(error)[1:]}") from None
-    except ValueError as error:
-        raise InputError(f"{file} is not valid TOML in UTF-8: {error}; correct it.") from None
+
+
+def _refuse_misnamed(file: Path) -> None:
+    """A file that was meant to be `file` would otherwise be ignored in silence."""
+    stem = re.escape(file.name.removesuffix(SUFFIX))
+    nearly = re.compile(rf"{stem}(\.(xml|mjcf|urdf|xacro))*[._-]qw([._-]?(toml|tml|txt))*", re.IGNORECASE)
+    for other in file.parent.glob("*"):
+        if nearly.fullmatch(other.name) and other.is_file() and not (file.exists() and file.samefile(other)):
+            raise InputError(f"{other} would be ignored; rename it to {file.name}, or remove it.")
+
+
+def _has_boolean(value: Any) -> bool:
+    """Python would take one for the number 0 or 1."""
+    if isinstance(value, dict | list):
+        return any(map(_has_boolean, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bool)
 
 
 def overridden(values: np.ndarray, given: Any, key: str, names: Sequence[str]) -> np.ndarray:

@@ -1,19 +1,21 @@
 """Writing the plain MJCF: a trunk and twelve links with parallel frames, each with its hinge at its origin."""
 
 import json
-import re
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
 from qw_jax.errors import InputError
+from qw_jax.sim.importer.clearance import bare_feet, exclude, exclude_overlaps
 from qw_jax.sim.importer.feet import find_feet
 from qw_jax.sim.importer.joints import Joints, find_joints
 from qw_jax.sim.importer.overrides import Overrides
 from qw_jax.sim.importer.shapes import GEOM, Shape, find_shapes, robot_pairs
 from qw_jax.sim.importer.skeleton import TRUNK, Skeleton, find_skeleton, listed
+from qw_jax.sim.importer.source import Source, read_source
 from qw_jax.sim.importer.stance import Leg, find_stance, legs_of
+from qw_jax.sim.size import Size
 
 KEPT_OPTIONS: tuple[str, ...] = ("timestep", "cone", "impratio", "integrator", "noslip_iterations", "solmix", "fricmix")
 KEPT_OPTIONS += ("disableflags", "enableflags", "o_friction", "o_margin", "o_solimp", "o_solref")
@@ -22,36 +24,40 @@ SUNK_SHARE = 0.01  # of the leg length: a keyframe this near the floor is left a
 Links = dict[int, mujoco.MjsBody]
 
 
-def plain_mjcf(file: Path, given: Overrides) -> str:
+def plain_mjcf(text: str, file: Path, given: Overrides) -> str:
     """The file's own text, if it needs no change. Otherwise the changes are stored in the text `qw_changes`."""
-    text = file.read_text(encoding="utf-8-sig")
-    model, changes = mujoco.MjModel.from_xml_path(str(file)), list[str]()
-    if re.search(r"\sfile\w*\s*=", text):
-        changes.append("Packed the model into one file, so that runs and policies need no other.")
-    skeleton = find_skeleton(model, given, changes)
+    changes: list[str] = []
+    source = read_source(text, file, given, changes)
+    skeleton = find_skeleton(source.model, given, changes)
     shapes = find_shapes(skeleton, changes)
     feet = find_feet(skeleton, shapes, given, changes)
     legs = legs_of(skeleton, feet)
     pose, limits = find_stance(skeleton, legs, given, changes)
+    bare_feet(shapes, feet, legs, pose, changes)
     corners = [2 * (leg.offsets[0, 0] < 0) + (leg.offsets[0, 1] > 0) for leg in legs]
     ours = np.arange(12).reshape(4, 3)[np.argsort(corners)].ravel()  # `Anatomy`'s order, which speed_limits is in
-    speeds = None
-    if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, "speed_limits") >= 0:
-        speeds = np.resize(model.numeric("speed_limits").data, 12)[np.argsort(ours)]
-    joints = find_joints(skeleton, legs[0].length_m, speeds, given, changes)
+    size = Size(float(source.model.body_subtreemass[skeleton.trunk]), legs[0].length_m)
+    joints = find_joints(skeleton, size, _speed_limits(source, skeleton, ours), given, changes)
 
     spec = _scene(skeleton, file, given, changes)
     links = _add_links(spec, skeleton, legs, changes)
     _add_joints(spec, links, skeleton, legs, joints, limits)
     _add_shapes(spec, links, skeleton, shapes)
-    if joints.speed_limits is not None:
-        spec.add_numeric(name="speed_limits", data=joints.speed_limits[ours], size=12)
+    _mark_stops(spec, skeleton, changes)
+    spec.add_numeric(name="speed_limits", data=joints.speed_limits[ours], size=12)
     _add_home(spec, links[TRUNK], skeleton, legs, pose, changes)
     _mark_feet(spec, feet, legs, pose, given, changes)
+    exclude_overlaps(spec, size.leg_length_m, changes)
     if not changes:
         return text
     spec.add_text(name="qw_changes", data=_json(changes))
     return spec.to_xml()
+
+
+def _speed_limits(source: Source, skeleton: Skeleton, ours: np.ndarray) -> np.ndarray:
+    if mujoco.mj_name2id(source.model, mujoco.mjtObj.mjOBJ_NUMERIC, "speed_limits") >= 0:
+        return np.resize(source.model.numeric("speed_limits").data, 12)[np.argsort(ours)]
+    return np.array([source.speed_limits.get(name, np.inf) for name in skeleton.joint_names])
 
 
 def _scene(skeleton: Skeleton, file: Path, given: Overrides, changes: list[str]) -> mujoco.MjSpec:
@@ -87,7 +93,7 @@ def _add_links(spec: mujoco.MjSpec, skeleton: Skeleton, legs: list[Leg], changes
     for link, body in links.items():
         _set_inertia(body, skeleton, link)
 
-    if fixed := [body for body in skeleton.bodies if not model.body_jntnum[body]]:
+    if fixed := [body for body in skeleton.bodies if not model.body_jntnum[body] and body != skeleton.trunk]:
         names = listed(model.body(body).name or f"body {body}" for body in fixed)
         changes.append(f"Folded fixed bodies into their parents, with their mass and geoms: {names}.")
     if len(set(owners)) < 12:
@@ -157,9 +163,17 @@ def _add_shapes(spec: mujoco.MjSpec, links: Links, skeleton: Skeleton, shapes: l
     excluded += [(body, model.body_parentid[body]) for body in skeleton.bodies if model.body_jntnum[body] > 1]
     apart = {tuple(sorted({skeleton.bodies[b] for b in both if b in skeleton.bodies})) for both in excluded}
     for both in sorted(both for both in apart if len(both) == 2):
-        for link in both:
-            links[link].name = links[link].name or f"link_{link}"
-        spec.add_exclude(bodyname1=links[both[0]].name, bodyname2=links[both[1]].name)
+        exclude(spec, *(links[link] for link in both))
+
+
+def _mark_stops(spec: mujoco.MjSpec, skeleton: Skeleton, changes: list[str]) -> None:
+    """Tell training to take the joints' own `solreflimit` and `solimplimit`, if they have any."""
+    model, joints, usual = skeleton.model, skeleton.joints, spec.default.joint
+    if (model.jnt_solref[joints] != usual.solref_limit).any() or (model.jnt_solimp[joints] != usual.solimp_limit).any():
+        spec.add_numeric(name="qw_own_stops", data=[1], size=1)
+        changes.append("Kept the joints' own solreflimit and solimplimit, for training too.")
+    if model.jnt_margin[joints].any():
+        changes.append("Left out the joints' margins, so that their stops are at the ends of their ranges.")
 
 
 def _add_home(
@@ -179,8 +193,8 @@ def _add_home(
     placed = [*trunk.pos, 1, 0, 0, 0]
     spec.add_key(name="home", qpos=[*placed, *pose], ctrl=pose)
     model = skeleton.model
-    if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home") >= 0:
-        own = model.key("home").qpos[model.jnt_qposadr[model.body_jntadr[skeleton.trunk]] :][:7]
+    if skeleton.free_at is not None and mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home") >= 0:
+        own = model.key("home").qpos[skeleton.free_at :][:7]
         if not np.allclose(own, placed, atol=SUNK_SHARE * legs[0].length_m):
             changes.append(
                 f"Stood the trunk upright at {height_m:.3f} m, where the feet just touch the floor; "

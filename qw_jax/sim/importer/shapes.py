@@ -1,12 +1,12 @@
 """The robot's geoms in its links' plain frames: all that collide, with their contact parameters, and no mesh files."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mujoco
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.transform import Rotation
 
 from qw_jax.errors import InputError
@@ -48,9 +48,30 @@ class Shape:
         return self.pos + self.turn.apply(points.reshape(-1, 3))
 
 
-def hull(points: np.ndarray) -> np.ndarray:
-    """The corners of the convex hull. Qhull adds the most outstanding first, and stops at `HULL_VERTICES`."""
-    return points[ConvexHull(points, qhull_options=f"Qt Q9 TA{HULL_VERTICES - 4}").vertices]
+def hull(points: np.ndarray, most_vertices: int | None = HULL_VERTICES) -> np.ndarray:
+    """The corners of the convex hull. Qhull adds the most outstanding first, and stops at `most_vertices`."""
+    return points[ConvexHull(points, qhull_options=most_vertices and f"Qt Q9 TA{most_vertices - 4}").vertices]
+
+
+def clipped(points: np.ndarray, direction: np.ndarray, reach_m: float) -> np.ndarray:
+    """The corners of what is left of the points' hull up to `reach_m` along `direction`. There may be none."""
+    beyond = points @ direction - reach_m
+    kept, cut = np.flatnonzero(beyond <= 0), np.flatnonzero(beyond > 0)
+    a, b = (ends.ravel() for ends in np.meshgrid(kept, cut))
+    on_cut = points[a] + (points[b] - points[a]) * (beyond[a] / (beyond[a] - beyond[b]))[:, None]
+    try:
+        return hull(np.concatenate([points[kept], on_cut])) if len(kept) else points[kept]
+    except QhullError:  # a sliver with no volume
+        return points[:0]
+
+
+def as_mesh(shape: Shape, corners: np.ndarray) -> Shape:
+    """The same geom with another form, whose corners are in the link's frame."""
+    return replace(shape, kind=GEOM.mjGEOM_MESH, pos=np.zeros(3), turn=Rotation.identity(), vertices=corners)
+
+
+def floors_of(model: mujoco.MjModel) -> np.ndarray:
+    return np.flatnonzero((model.body_weldid[model.geom_bodyid] == 0) & (model.geom_type == GEOM.mjGEOM_PLANE))
 
 
 def robot_pairs(skeleton: Skeleton) -> list[int]:
@@ -99,7 +120,7 @@ def find_shapes(skeleton: Skeleton, changes: list[str]) -> list[Shape]:
 def _contacts(skeleton: Skeleton, own: list[int], changes: list[str]) -> list[tuple[bool, dict[str, Any]]]:
     """Whether each geom collides with the user's floor, and the fields with which it will meet ours in the same way."""
     model = skeleton.model
-    floors = np.flatnonzero((model.body_weldid[model.geom_bodyid] == 0) & (model.geom_type == GEOM.mjGEOM_PLANE))
+    floors = floors_of(model)
     paired = {}
     for pair, (a, b) in enumerate(zip(model.pair_geom1, model.pair_geom2, strict=True)):
         if a in floors or b in floors:

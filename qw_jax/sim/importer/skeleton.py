@@ -37,7 +37,15 @@ class Skeleton:
     def bodies(self) -> dict[int, int]:
         """The link to which each of the robot's bodies is fixed."""
         last = {int(self.model.jnt_bodyid[joint]): link for link, joint in enumerate(self.joints)} | {self.trunk: TRUNK}
-        return {body: last[weld] for body, weld in enumerate(self.model.body_weldid.tolist()) if weld in last}
+        for body, parent in enumerate(self.model.body_parentid.tolist()):  # parents come first
+            if body not in last and parent in last:
+                last[body] = last[parent]
+        return dict(sorted(last.items()))
+
+    @property
+    def free_at(self) -> int | None:
+        """Where the trunk's free joint is in `qpos`, if the file gives it one."""
+        return _free_at(self.model, self.trunk)
 
     def place(self, link: int, world_point: np.ndarray) -> np.ndarray:
         """A point in a link's plain frame."""
@@ -52,6 +60,8 @@ def listed(names: Iterable[str]) -> str:
 def find_skeleton(model: mujoco.MjModel, given: Overrides, changes: list[str]) -> Skeleton:
     trunk, joints = _find_legs(model)
     _refuse_couplings(model, trunk)
+    if _free_at(model, trunk) is None:
+        changes.append("Gave the trunk a free joint, since the file fixes it in place.")
     data = mujoco.MjData(model)
     data.qpos[model.jnt_qposadr[joints]] = 0
     mujoco.mj_kinematics(model, data)
@@ -80,6 +90,10 @@ def find_skeleton(model: mujoco.MjModel, given: Overrides, changes: list[str]) -
     return Skeleton(model, data, trunk, joints, turn @ own.T, data.xpos[trunk] + own @ shift)
 
 
+def _free_at(model: mujoco.MjModel, trunk: int) -> int | None:
+    return int(model.jnt_qposadr[model.body_jntadr[trunk]]) if model.body_jntnum[trunk] else None
+
+
 def _find_legs(model: mujoco.MjModel) -> tuple[int, np.ndarray]:
     """The robot is the tree with the most joints; whatever else moves is scenery."""
     if not model.njnt:
@@ -99,17 +113,20 @@ def _find_legs(model: mujoco.MjModel) -> tuple[int, np.ndarray]:
         return listed(model.joint(i).name or f"joint {i}" for i in ids)
 
     sizes = [len(limb) for limb in limbs]
-    if not free and len(limbs) == 1 and model.jnt_type[joints[0]] == _HINGE:
+    if not free and np.bincount(roots).tolist().count(3) == 4:
+        raise InputError("its legs hang from the world, so its trunk is lost; give the URDF, or put them in one body")
+    if not free and len(limbs) == 1 and model.jnt_type[joints[0]] == _HINGE and len(joints) < 12:
         raise InputError(f"it is an arm, with {sizes[0]} joints on a fixed base, and {_NEEDED}")
-    if not free:
+    if not free and (len(limbs) == 1 or model.body_jntnum[roots[own[0]]]):
         raise InputError("its trunk is not free to move; give that body a <freejoint/> and no other joint")
     if len(limbs) == 2:
         raise InputError(f"it is a biped, with two limbs, and {_NEEDED}")
-    if sizes == [4] * 4 and not model.jnt_limited[joints[3::4]].any():
+    turns_freely = ~model.jnt_limited[joints].astype(bool) | (np.ptp(model.jnt_range[joints], axis=1) > 2 * np.pi)
+    if sizes == [4] * 4 and turns_freely[3::4].all():
         raise InputError(f"it has wheels ({names(joints[3::4])}), and qw-jax trains only robots that walk on feet")
     if sizes.count(3) == 4 and len(limbs) > 4:
         extra = names(joint for limb in limbs if len(limb) != 3 for joint in limb)
-        raise InputError(f"it has joints besides those of its legs ({extra}); remove them, which fixes those parts")
+        raise InputError(f"it has joints besides those of its legs ({extra}); remove them, or make them fixed")
     if sizes != [3] * 4:
         shape = f"{len(limbs)} limbs, of {', '.join(map(str, sizes))} joints" if limbs else "no limbs"
         raise InputError(f"it has {shape}, and {_NEEDED}")
@@ -117,7 +134,7 @@ def _find_legs(model: mujoco.MjModel) -> tuple[int, np.ndarray]:
         raise InputError(f"it has joints that are not hinges ({names(others)}), and {_NEEDED}")
     if any(model.dof_jntid[above[last]] != middle for _, middle, last in limbs):
         raise InputError(f"its limbs fork, and {_NEEDED} in a row")
-    return int(model.jnt_bodyid[own[0]]), joints
+    return int(roots[own[0]]), joints
 
 
 def _refuse_couplings(model: mujoco.MjModel, trunk: int) -> None:
@@ -151,10 +168,10 @@ def _named(direction: np.ndarray) -> str:
 
 def _up(model: mujoco.MjModel, trunk: int, hips: np.ndarray) -> np.ndarray:
     """The normal of the hips' plane, on the side that is up where the file or a keyframe places the robot."""
-    normal, at = np.linalg.svd(hips - hips.mean(axis=0))[2][2], model.jnt_qposadr[model.body_jntadr[trunk]]
-    for qpos in (model.qpos0, *model.key_qpos):
+    normal, at = np.linalg.svd(hips - hips.mean(axis=0))[2][2], _free_at(model, trunk)
+    for turn in [model.body_quat[trunk], *([] if at is None else model.key_qpos[:, at + 3 : at + 7])]:
         down = np.empty(3)
-        mujoco.mju_rotVecQuat(down, _unit(model.opt.gravity), qpos[at + 3 : at + 7] * [1, -1, -1, -1])
+        mujoco.mju_rotVecQuat(down, _unit(model.opt.gravity), turn * [1, -1, -1, -1])
         if abs(down @ normal) > 0.5:
             return _snapped(-np.sign(down @ normal) * normal)
     raise InputError('it lies on its side or has no gravity; name its upward axis in its TOML, as in up = "+z"')

@@ -13,9 +13,13 @@ from qw_jax.sim.importer.shapes import Shape
 from qw_jax.sim.importer.skeleton import Skeleton, listed
 
 STANDING_SHARES = (0.45, 0.95)  # of the leg length, from hip down to foot: neither lying nor on straight legs
-SOLVED_SHARE = 0.68
+LEAST_BEND_RAD = 0.5  # a straighter knee can hardly lift its foot
+SOLVED_SHARES = (0.68, 0.76, 0.6, 0.84, 0.52)  # the first that the ranges allow
 UNEVEN_SHARE = 0.1  # of the leg length, between the highest foot and the lowest
 OFF_CENTRE_SHARE = 0.25  # of the leg length, between the middle of the feet and that of the hips
+MIRRORED_SHARE = 0.02  # of the leg length: feet set off this far, forward in front and backward behind
+DEGREES = (13, 360)  # as radians, a limit between these would be over two turns; a larger one stands for none
+NARROWEST_RAD = 0.2  # a robot with no wider range has radians that were read as degrees
 FREE_JOINT_RAD = 1.5  # each way from the pose, for a joint with no range
 
 
@@ -37,6 +41,14 @@ class Leg:
     @property
     def length_m(self) -> float:
         return float(np.linalg.norm([self.offsets[2], self.foot_centre], axis=1).sum())
+
+    def bend_rad(self, knee_angle: float) -> float:
+        """Between thigh and lower leg, seen along the knee's axis."""
+        axis = self.axes[2]
+        thigh, lower = np.cross(
+            axis, [self.offsets[2], Rotation.from_rotvec(axis * knee_angle).apply(self.foot_centre)]
+        )
+        return float(np.arctan2(np.linalg.norm(np.cross(thigh, lower)), thigh @ lower))
 
     def placed(self, angles: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Points of the last link, in the trunk's frame."""
@@ -62,10 +74,14 @@ def find_stance(
     limits = overridden(limits, given.joint_limits, "joint_limits", names)
     if given.joint_limits is not None:
         changes.append("Took joint_limits from the TOML.")
+    _refuse_wrong_units(limits, names, given.joint_limits is not None)
+    limits[(np.abs(limits) > DEGREES[1]).all(axis=1)] = -np.inf, np.inf
     if (locked := limits[:, 0] >= limits[:, 1]).any():
         raise InputError(f"the range of {listed(np.array(names)[locked])} is empty; widen it")
 
     pose = overridden(np.full(12, np.nan), given.pose, "pose", names)
+    if (np.abs(pose) > 2 * np.pi).any():
+        raise InputError("pose in its TOML seems to be in degrees; give it in radians")
     if np.isnan(pose).any():
         pose = np.where(np.isnan(pose), _own_pose(skeleton, legs, limits, given.keyframe, changes), pose)
     if given.pose is not None:
@@ -79,6 +95,19 @@ def find_stance(
     return pose, np.where(free[:, None], pose[:, None] + [-FREE_JOINT_RAD, FREE_JOINT_RAD], limits)
 
 
+def _refuse_wrong_units(limits: np.ndarray, names: list[str], from_toml: bool) -> None:
+    ends = np.abs(limits)
+    if (wide := ((DEGREES[0] < ends) & (ends <= DEGREES[1])).any(axis=1)).any():
+        remedy = "give joint_limits in its TOML in radians" if from_toml else "give radians, there or in its TOML"
+        low, high = limits[first := wide.argmax()]
+        raise InputError(f"the range of {names[first]}, {low:g} to {high:g}, seems to be in degrees; {remedy}")
+    if np.ptp(limits, axis=1).max() < NARROWEST_RAD:
+        raise InputError(
+            f"no joint can turn {NARROWEST_RAD} rad, as if radians were read as degrees; "
+            'widen the ranges, or add <compiler angle="radian"/>'
+        )
+
+
 def _within(pose: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return (limits[:, 0] <= pose) & (pose <= limits[:, 1])
 
@@ -88,6 +117,7 @@ def _stands(legs: list[Leg], pose: np.ndarray, limits: np.ndarray) -> bool:
     feet = np.array([leg.placed(angles, leg.foot_centre) - leg.hip for leg, angles in posed]) / length_m
     lowest = np.array([leg.placed(angles, leg.foot)[:, 2].min() for leg, angles in posed]) / length_m
     bent = STANDING_SHARES[0] < -feet[:, 2].max() and -feet[:, 2].min() < STANDING_SHARES[1]
+    bent &= min(leg.bend_rad(angles[2]) for leg, angles in posed) > LEAST_BEND_RAD
     balanced = np.ptp(lowest) < UNEVEN_SHARE and np.linalg.norm(feet[:, :2].mean(axis=0)) < OFF_CENTRE_SHARE
     return bool(bent and balanced and _within(pose, limits).all())
 
@@ -108,15 +138,30 @@ def _own_pose(
     if _stands(legs, model.qpos0[at], limits):
         changes.append("Took the pose in which the file draws the robot, since no keyframe stands.")
         return model.qpos0[at]
-    changes.append(f"Put each foot under its hip, at {SOLVED_SHARE:.0%} of the leg's length, since no keyframe stands.")
-    floor_z = float(np.mean([leg.hip[2] - SOLVED_SHARE * leg.length_m for leg in legs]))
-    return np.concatenate(
-        [_solved(leg, bounds, floor_z) for leg, bounds in zip(legs, limits.reshape(4, 3, 2), strict=True)]
-    )
+    inward = _has_inward_knees(legs)
+    for share in SOLVED_SHARES:
+        floor_z = float(np.mean([leg.hip[2] - share * leg.length_m for leg in legs]))
+        solved = [
+            _solved(leg, bounds, floor_z, knee_forward=inward and leg.hip[0] < 0)
+            for leg, bounds in zip(legs, limits.reshape(4, 3, 2), strict=True)
+        ]
+        if not np.isnan(solved).any():
+            knees = ", with the rear legs as mirror images of the front ones" if inward else ""
+            changes.append(
+                f"Put each foot under its hip, at {share:.0%} of the leg's length{knees}, since no keyframe stands."
+            )
+            return np.concatenate(solved)
+    raise InputError("its feet cannot reach the floor under its hips; give a standing pose in its TOML")
 
 
-def _solved(leg: Leg, limits: np.ndarray, floor_z: float) -> np.ndarray:
-    """Of the angles that put the foot in place, those with the knee bent backwards and the least turning."""
+def _has_inward_knees(legs: list[Leg]) -> bool:
+    """The maker drew the rear legs as the front ones turned round: their feet are set off the other way."""
+    outward = [leg.foot_centre[0] * np.sign(leg.hip[0]) / leg.length_m for leg in legs]
+    return bool(min(outward) > MIRRORED_SHARE)
+
+
+def _solved(leg: Leg, limits: np.ndarray, floor_z: float, knee_forward: bool) -> np.ndarray:
+    """Of the angles that put the foot in place, those with the knee as wanted and the least turning; else NaNs."""
     target = [leg.hip[0], leg.placed(np.zeros(3), leg.foot_centre)[1], floor_z]
 
     def miss(angles: np.ndarray) -> np.ndarray:
@@ -125,10 +170,10 @@ def _solved(leg: Leg, limits: np.ndarray, floor_z: float) -> np.ndarray:
     starts = [np.clip([0, a, b], *limits.T) for a, b in itertools.product((-1.0, 1.0), repeat=2)]
     fits = [least_squares(miss, start, bounds=limits.T, max_nfev=40) for start in starts]
     if not (found := [fit.x for fit in fits if np.linalg.norm(fit.fun) < 0.02]):
-        raise InputError("its feet cannot reach the floor under its hips; give a standing pose in its TOML")
+        return np.full(3, np.nan)
 
     def awkwardness(angles: np.ndarray) -> float:
         knee = leg.placed(angles, np.zeros(3))
-        return np.abs(angles).sum() + 10 * (knee[2] > leg.hip[2]) + 3 * (knee[0] > target[0])
+        return np.abs(angles).sum() + 10 * (knee[2] > leg.hip[2]) + 3 * ((knee[0] > target[0]) != knee_forward)
 
     return np.clip(min(found, key=awkwardness).round(3), *limits.T)
