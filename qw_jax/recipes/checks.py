@@ -75,7 +75,9 @@ def _check_standing(robot: Robot) -> None:
 def _check_gains(recipe: Recipe, robot: Robot) -> None:
     kp, kd = firmest_gains(recipe)
     shakes = f"At kp {kp:.3g} and kd {kd:.3g}, the legs of {robot.name} would shake"
-    if longest_step_s(robot, kp, kd) < TIMESTEP_S:
+    step_s = longest_step_s(robot, kp, kd)
+    if step_s < TIMESTEP_S:
         raise InputError(f"{shakes} even at evaluation's 1 kHz; lower controller.kp and controller.kd.")
-    if (needed := least_substeps(recipe, robot)) > recipe.task.substeps:
+    if step_s < 1 / (recipe.controller.rate_hz * recipe.task.substeps):
+        needed = least_substeps(recipe, robot)
         raise InputError(f"{shakes} in training; lower those gains, or use --task.substeps {needed}.")

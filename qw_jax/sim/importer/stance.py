@@ -15,6 +15,7 @@ from qw_jax.sim.importer.skeleton import Skeleton, listed
 STANDING_SHARES = (0.45, 0.95)  # of the leg length, from hip down to foot: neither lying nor on straight legs
 LEAST_BEND_RAD = 0.5  # a straighter knee can hardly lift its foot
 SOLVED_SHARES = (0.68, 0.76, 0.6, 0.84, 0.52)  # the first that the ranges allow
+INWARD_SHARE = 0.8  # before those: any lower, and knees that point at each other meet in a trot
 UNEVEN_SHARE = 0.1  # of the leg length, between the highest foot and the lowest
 OFF_CENTRE_SHARE = 0.25  # of the leg length, between the middle of the feet and that of the hips
 MIRRORED_SHARE = 0.02  # of the leg length: feet set off this far, forward in front and backward behind
@@ -139,7 +140,7 @@ def _own_pose(
         changes.append("Took the pose in which the file draws the robot, since no keyframe stands.")
         return model.qpos0[at]
     inward = _has_inward_knees(legs)
-    for share in SOLVED_SHARES:
+    for share in (INWARD_SHARE, *SOLVED_SHARES) if inward else SOLVED_SHARES:
         floor_z = float(np.mean([leg.hip[2] - share * leg.length_m for leg in legs]))
         solved = [
             _solved(leg, bounds, floor_z, knee_forward=inward and leg.hip[0] < 0)
