@@ -61,7 +61,8 @@ class Shadow:
     def step(self, command, **sensors):
         outputs = self.file.step(command=command, **sensors)
         self.carry, drive = self.jax_step(self.carry, Sensors(*(np.float32(x) for x in sensors.values())), command)
-        self.errors.append(np.abs(np.array(drive) - [outputs[name] for name in Drive._fields]).max())
+        drive = self.file.limited(drive._asdict(), sensors["joint_pos"], sensors["joint_vel"])
+        self.errors.append(max(np.abs(drive[name] - outputs[name]).max() for name in Drive._fields))
         return outputs
 
 

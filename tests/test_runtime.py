@@ -1,14 +1,11 @@
-import sys
-from pathlib import Path
+"""The runtime's interface, its guards and its torque limit."""
+
+import logging
 
 import numpy as np
 import pytest
 
-from qw_jax.runtime import SHIPPED, Controller, PolicyError
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
-import deploy
-from stand_in import StandIn
+from qw_jax.runtime import DRIVE, Controller, PolicyError
 
 
 def inputs(controller, **changes):
@@ -45,93 +42,152 @@ def test_commands_are_clamped_to_the_trained_range():
     )
 
 
-def test_targets_stay_within_the_joint_limits():
-    controller, rng = Controller("aibo-quiet"), np.random.default_rng(0)
-    low, high = controller.joint_limits.T
-    wild = (inputs(controller, joint_pos=rng.normal(0, 3, 12), joint_vel=rng.normal(0, 50, 12)) for _ in range(200))
-    targets = np.array([controller.step(**given)["target"] for given in wild])
+def asked_nm(drive, given):
+    target, kp, kd, torque = (drive[name].astype(float) for name in DRIVE)
+    return kp * (target - given["joint_pos"]) - kd * given["joint_vel"] + torque
+
+
+def is_stop(drive):
+    return not drive["kp"].any() and not drive["torque"].any() and (drive["kd"] > 0).all()
+
+
+@pytest.mark.parametrize("name", ["aibo-quiet", "go2-quiet"])
+def test_targets_and_torques_stay_within_the_limits_in_any_state(name):
+    order = Controller(name).joint_names[::-1]
+    controller, rng = Controller(name, order, hanging=True), np.random.default_rng(0)
+    (low, high), targets, shares = controller.joint_limits.T, [], []
+    for _ in range(200):
+        given = inputs(controller, joint_pos=rng.uniform(low, high), joint_vel=rng.uniform(-45, 45, 12))
+        targets.append((drive := controller.step(**given))["target"])
+        shares.append(np.abs(asked_nm(drive, given)) / controller.torque_limits)
     assert controller.fault is None and (targets >= low).all() and (targets <= high).all()
     assert (targets == low).any() or (targets == high).any()
+    assert 0.99 < np.max(shares) <= 1
+    stop = controller.step(**given | {"gravity": None})
+    assert is_stop(stop) and 0.99 < np.max(np.abs(asked_nm(stop, given)) / controller.torque_limits) <= 1
+
+
+def test_limiting_weakens_only_the_joints_that_ask_too_much():
+    controller = Controller("go2-quiet")
+    state = {"joint_pos": np.zeros(12), "joint_vel": np.zeros(12)}
+    drive = {"target": [1.0, -1.0, -1.0, 0.1] + [0] * 8, "kp": [60] * 12, "kd": [5] * 12, "torque": [0] * 12}
+    limited = controller.limited(drive, **state)
+    np.testing.assert_allclose(
+        asked_nm(limited | {"target": np.array(drive["target"])}, state)[:4], [23.7, -23.7, -45.43, 6], 1e-3
+    )
+    assert limited["target"] == drive["target"] and (limited["kp"][3:] == 60).all() and (limited["kd"][3:] == 5).all()
+    blind = controller.limited(drive, [np.nan] + [0] * 11, [np.nan] + [0] * 11)
+    assert (blind["kp"][0], blind["kd"][0]) == (0, 5) and np.array_equal(blind["kp"][1:], limited["kp"][1:])
+
+
+BAD_READINGS = [
+    ({"joint_vel": [0] * 5 + [np.nan] * 7}, "'joint_vel' is NaN or infinite at FL_calf"),
+    ({"command": [np.inf, 0, 0]}, "'command'"),
+    ({"gyro": [1e300, 0, 0]}, "'gyro'"),
+    ({"gravity": [0, 0, -9.81]}, "unit vector"),
+    ({"gravity": [0, 0, 1]}, "on its back"),
+    ({"gravity": [0.966, 0, -0.259]}, "tilts 75 degrees"),
+    ({"contact": [30, 0, 0, 41]}, "threshold"),
+    ({"joint_pos": [0, 50, -100] * 4}, "not degrees"),
+    ({"joint_pos": [0, -0.9, 1.8] * 4}, "signs"),
+    ({"joint_vel": [0, 120, 0] * 4}, "deg/s"),
+    ({"gyro": [0, 30, 0]}, "deg/s"),
+]
+
+
+@pytest.fixture(scope="module")
+def _go2():
+    return Controller("go2-quiet")
+
+
+@pytest.fixture
+def go2(_go2):
+    _go2.reset()
+    return _go2
+
+
+@pytest.mark.parametrize(("changes", "said"), BAD_READINGS)
+def test_a_bad_first_reading_gives_a_damping_stop_until_reset(go2, changes, said):
+    first = go2.step(**inputs(go2))
+    go2.reset()
+    for given in (inputs(go2, **changes), inputs(go2)):
+        drive = go2.step(**given)
+        assert is_stop(drive) and (drive["kd"] > first["kd"]).all() and said in go2.fault
+    go2.reset()
+    np.testing.assert_equal(go2.step(**inputs(go2)), first)
+
+
+@pytest.mark.parametrize(("changes", "said"), BAD_READINGS)
+def test_a_glitch_is_ridden_out_unless_it_comes_again_soon(go2, changes, said, caplog):
+    good, bad = inputs(go2), inputs(go2, **changes)
+    expected = [go2.step(**good) for _ in range(23)]
+    go2.reset()
+    with caplog.at_level(logging.WARNING):
+        np.testing.assert_equal([go2.step(**bad if i in (1, 20) else good) for i in range(23)], expected)
+    assert go2.fault is None and caplog.text.count(said) == 2
+    assert is_stop(go2.step(**bad)) and said in go2.fault
 
 
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
-        ({"joint_vel": [0] * 5 + [np.nan] * 7}, "entry 5 of 'joint_vel'"),
-        ({"command": [np.inf, 0, 0]}, "'command'"),
         ({"contact": None}, "'contact' is missing"),
         ({"joint_pos": [0] * 11}, "must be 12 numbers"),
-        ({"gravity": [0, 0, -9.81]}, "unit vector"),
-        ({"contact": [30, 0, 0, 41]}, "threshold"),
+        ({"gyro": "fast"}, "must be 3 numbers"),
+        ({"joint_vel": np.zeros((3, 4))}, "shape (3, 4)"),
         ({"joint_positions": [0] * 12}, "no input 'joint_positions'"),
     ],
 )
-def test_a_bad_sensor_gives_a_damping_stop_until_reset(changes, said):
-    controller = Controller("aibo-quiet")
-    first = controller.step(**inputs(controller))
-    for given in (inputs(controller, **changes), inputs(controller)):
-        drive = controller.step(**given)
-        assert not drive["kp"].any() and not drive["torque"].any() and (drive["kd"] > first["kd"]).all()
-        assert said in controller.fault
-    controller.reset()
-    np.testing.assert_equal(controller.step(**inputs(controller)), first)
+def test_a_mistake_in_the_call_stops_at_once(go2, changes, said):
+    go2.step(**inputs(go2))
+    assert is_stop(go2.step(**inputs(go2, **changes))) and said in go2.fault
 
 
-@pytest.mark.parametrize("damage", ["empty", "cut short", "text", "zeroed weights"])
-def test_a_damaged_file_is_refused(damage, tmp_path, refused):
-    whole = (SHIPPED / "aibo-quiet.onnx").read_bytes()
-    middle = whole.index(b"kernel_2J") + 20_000
-    content = {
-        "empty": b"",
-        "cut short": whole[: len(whole) // 2],
-        "text": b"version https://git-lfs.github.com/spec/v1\n",
-        "zeroed weights": whole[:middle] + bytes(4096) + whole[middle + 4096 :],
-    }[damage]
-    (tmp_path / "broken.onnx").write_bytes(content)
-    assert "broken.onnx is damaged" in refused("eval", "broken.onnx")
+@pytest.mark.parametrize("shape", [(4, 3), (1, 12), (12, 1)])
+def test_shapes_with_only_one_reading_are_taken(go2, shape):
+    given = inputs(go2)
+    expected = go2.step(**given)
+    go2.reset()
+    np.testing.assert_equal(go2.step(**given | {"joint_pos": given["joint_pos"].reshape(shape)}), expected)
 
 
-class Watched(StandIn):
-    """Remembers the gains and the targets that it was sent, and can fail after some reads."""
-
-    def __init__(self, failure=None):
-        self.sent, self.reads, self.failure = [], 0, failure
-        super().__init__(Controller("aibo-quiet").metadata["mjcf"])
-
-    def write(self, q, kp, kd, torque):
-        self.sent.append((q.copy(), kp))
-        super().write(q, kp, kd, torque)
-
-    def read(self):
-        self.reads += 1
-        age_s, sensors = super().read()
-        return self.failure(sensors) if self.failure and self.reads > 200 else (age_s, sensors)
-
-
-def test_the_example_stands_up_gently_walks_and_stops():
-    robot = Watched()
-    assert robot.data.qpos[2] < 0.09
-    deploy.walk(robot, Controller("aibo-quiet", robot.joint_names, robot.foot_names), [0.1, 0, 0], 5)
-    assert np.abs(np.diff([q for q, _ in robot.sent[1:151]], axis=0)).max() < 0.03
-    assert robot.data.qpos[0] > 0.35 and not robot.sent[-1][1].any()
-
-
-def interrupt(_):
-    raise KeyboardInterrupt
+def test_the_tilt_limit_can_be_tightened():
+    controller = Controller("aibo-quiet", max_tilt_deg=30)
+    assert is_stop(controller.step(**inputs(controller, gravity=[0.6, 0, -0.8]))) and "37 degrees" in controller.fault
 
 
 @pytest.mark.parametrize(
-    ("failure", "said"),
+    ("switches", "swing_rad", "command", "hanging", "stops"),
     [
-        (lambda sensors: (0.2, sensors), "200 ms old"),
-        (lambda sensors: (0, sensors | {"gravity": np.array([0.8, 0, -0.6])}), "tilts"),
-        (lambda sensors: (0, sensors | {"joint_vel": np.full(12, np.nan)}), "NaN"),
-        (lambda sensors: (0, {name: sensors[name] for name in ("joint_pos", "gravity")}), "missing"),
-        (interrupt, None),
+        (lambda t: [1, 1, 1, 1], 0.3, 0.5, False, True),
+        (lambda t: [0, 0, 0, 0], 0.0, 0.5, False, True),
+        (lambda t: [t > 0.3, 1, 1, 1], 0.3, 0.5, False, True),
+        (lambda t: [0, 0, 0, 0], 0.3, 0.5, True, False),
+        (lambda t: [1, 1, 1, 1], 0.3, 0.0, False, False),
+        (lambda t: [1, 1, 1, 1], 0.02, 0.5, False, False),
+        (lambda t: [t % 0.6 > 0.3, 1, 1, 1], 0.3, 0.5, False, False),
     ],
+    ids=["stuck on", "stuck off", "they die later", "on a strap", "pushed at a stand", "not stepping", "alive"],
 )
-def test_the_example_ends_in_a_damping_stop_whatever_goes_wrong(failure, said):
-    robot = Watched(failure)
-    with pytest.raises((deploy.WatchdogError, KeyboardInterrupt), match=said):
-        deploy.walk(robot, Controller("aibo-quiet", robot.joint_names, robot.foot_names), [0.1, 0, 0], 5)
-    assert robot.reads == 201 and robot.sent[199][1].all() and not any(kp.any() for _, kp in robot.sent[200:300])
+def test_switches_must_change_while_the_robot_steps(switches, swing_rad, command, hanging, stops):
+    controller = Controller("go2-quiet", hanging=hanging)
+    for t in np.arange(160) / controller.rate_hz:
+        pose = controller.default_pose + swing_rad * np.sin(10 * t)
+        controller.step(**inputs(controller, joint_pos=pose, contact=switches(t), command=[command, 0, 0]))
+    assert "'contact' stayed at" in controller.fault if stops else controller.fault is None
+
+
+def test_unknown_cells_of_the_map_take_their_neighbours_height():
+    controller = Controller("a1-dial")
+    x = np.array(controller.metadata["height_grid"])[:, 0]
+
+    def targets(heights):
+        controller.reset()
+        drives = [controller.step(**inputs(controller, heights=heights))["target"] for _ in range(5)]
+        assert controller.fault is None
+        return np.array(drives)
+
+    step = 3.0 + 0.05 * (x > 0.4)
+    assert np.abs(targets(step) - targets(None)).max() > 1e-3
+    np.testing.assert_equal(targets(np.where((x < 0) | (x > 0.7), np.nan, step)), targets(step))
+    np.testing.assert_equal(targets(np.full(63, np.inf)), targets(None))

@@ -11,10 +11,10 @@ import onnx
 
 from qw_jax.control import height_map
 from qw_jax.control.controller import Controller
-from qw_jax.control.onnx_graph import Arrays, to_onnx
+from qw_jax.control.onnx_graph import Arrays, name_nodes, to_onnx
 from qw_jax.control.selector import Selector
 from qw_jax.control.tensors import example_inputs, tensor_step
-from qw_jax.runtime import FORMAT_VERSION
+from qw_jax.runtime import BLANK_DIGEST, FORMAT_VERSION, with_digest
 
 
 def controller_onnx(
@@ -53,12 +53,21 @@ def controller_onnx(
 
 
 def file_bytes(model: onnx.ModelProto) -> bytes:
-    """A controller as it is stored."""
-    return model.SerializeToString()
+    """A controller as it is stored: with named nodes, and a digest of the whole file.
+
+    The digest stands before the graph and again at the end, so that no one damaged block can hide that there was one.
+    """
+    stored = onnx.ModelProto()
+    stored.CopyFrom(model)
+    name_nodes(stored)
+    stored.doc_string = BLANK_DIGEST
+    entries = {entry.key: entry.value for entry in model.metadata_props if entry.key != "digest"}
+    onnx.helper.set_model_props(stored, entries | {"digest": json.dumps(BLANK_DIGEST)})
+    return with_digest(stored.SerializeToString())
 
 
 def with_metadata(policy: bytes, entries: dict[str, Any]) -> bytes:
-    """A stored controller with these entries added to its metadata, or replaced."""
+    """A stored controller with these entries added to its metadata, or replaced, and a fresh digest."""
     model = onnx.load_from_string(policy)
     kept = {entry.key: entry.value for entry in model.metadata_props}
     onnx.helper.set_model_props(model, kept | {key: json.dumps(value) for key, value in entries.items()})

@@ -112,4 +112,12 @@ def to_onnx(function: Callable[[Any, Any], dict[str, Any]], weights: Arrays, exa
     initializers = [numpy_helper.from_array(value, name) for name, value in graph.constants.items() if name in used]
     proto = helper.make_graph(graph.nodes, "controller", described(example), described(outputs), initializers)
     opsets = [helper.make_opsetid("", OPSET)]
-    return helper.make_model(proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="qw-jax")
+    model = helper.make_model(proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="qw-jax")
+    name_nodes(model)
+    return model
+
+
+def name_nodes(model: onnx.ModelProto) -> None:
+    """Each after its result. onnxruntime 1.18 to 1.21 cannot fully optimise a graph whose nodes have no names."""
+    for node in model.graph.node:
+        node.name = node.output[0]

@@ -1,9 +1,9 @@
 """Controllers driving robots in C MuJoCo, with physics and PD at 1 kHz."""
 
-import copy
+import logging
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from mujoco.batch import Batch
@@ -12,6 +12,7 @@ from qw_jax import runtime
 from qw_jax.control.signals import Drive
 from qw_jax.machine import usable_cores
 from qw_jax.sim import arena
+from qw_jax.sim.drivers import Driver, drivers_for
 from qw_jax.sim.grounds import BALL_EVERY_S, BALL_M_S, BALL_RADIUS_M, Ground
 from qw_jax.sim.motors import MotorLimits, motor_torque
 from qw_jax.sim.robot import Robot
@@ -21,21 +22,17 @@ from qw_jax.sim.trace import Trace, heading_rad, in_trunk_frame
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
 THROW_FROM_M = 0.65
-RECORDED = ("gait", "swing", "stride_hz", "quietness")
+RECORDED = ("kp", "gait", "swing", "stride_hz", "quietness")
+
+log = logging.getLogger(__name__)
 
 
-class Driver(Protocol):
-    """What `runtime.Controller` is to a simulation. A shallow copy, once reset, is an independent controller."""
+class Alarm(NamedTuple):
+    """One of the runtime's guards refused a reading, or stopped the robot."""
 
-    @property
-    def rate_hz(self) -> int: ...
-    @property
-    def inputs(self) -> Sequence[str]: ...
-    @property
-    def metadata(self) -> dict[str, Any]: ...
-    def reset(self) -> None: ...
-    @property
-    def step(self) -> Callable[..., dict[str, np.ndarray]]: ...
+    run: int
+    time_s: float
+    cause: str
 
 
 class Simulation:
@@ -44,6 +41,9 @@ class Simulation:
     `ground` is one for all runs, or one each of the same kind. `frequency` and `quiet` hold each run's value of that
     input, and may be written between calls of `run`. A controller gets only the inputs that it lists, which may
     include the true `trunk_velocity`, in the trunk's frame. Without `height_map`, its `heights` are zeros.
+
+    A policy runs behind the runtime's guards, as on a robot. `early_alarms` lists those that fired in a run that had
+    not fallen, and each run's first is logged.
     """
 
     def __init__(
@@ -65,8 +65,7 @@ class Simulation:
         models = {each: arena.arena(robot, each) for each in dict.fromkeys(self.grounds)}
         self.model = models[self.grounds[0]]
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
-        self._controllers = [copy.copy(controller) for _ in seeds]
-        self._inputs = controller.inputs
+        self._controller, self._inputs = controller, controller.inputs
         self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
@@ -86,12 +85,14 @@ class Simulation:
         self.qpos[:, 2] *= 1 + START_LIFT_SHARE
         self.qpos[:, self._angles] += [rng.uniform(-START_POSE_RAD, START_POSE_RAD, 12) for rng in self._rngs]
         self._batch.forward()
-        self._recent = deque([self._state()], maxlen=1 + round(self.flaws.latency_ms / 1000 / arena.TIMESTEP_S))
         self._actions = self._steps = 0
+        self._sensed: deque[tuple[np.ndarray, ...]] = deque()  # the state that each coming action will see
+        self._sense()
         self.running = np.arange(len(self.qpos))
         self.outputs: dict[str, np.ndarray] = {}  # each controller's latest
-        for controller in self._controllers:
-            controller.reset()
+        self.early_alarms: list[Alarm] = []
+        self._fell = np.zeros(len(self.qpos), bool)
+        self._drivers = drivers_for(self._controller, len(self.qpos))
 
     def stop(self, runs: np.ndarray) -> None:
         """Freeze the runs that a mask marks. They cost nothing more, and traces repeat their last state."""
@@ -105,32 +106,54 @@ class Simulation:
     ) -> Trace:
         """Go on under a command, one for all runs or one each; a function gives it anew at each of the controller's
         steps. `until` may end the runs early."""
-        rows, outputs = [], []
-        for _ in range(max(1, round(seconds * self.rate_hz))):
-            self._act(np.broadcast_to(command(self) if callable(command) else command, (len(self.qpos), 3)))
-            drive = Drive._make(self.outputs[name] for name in Drive._fields)
-            self._actions += 1
-            while self._steps < round(self._actions / self.rate_hz / arena.TIMESTEP_S):
-                before = self.qpos.astype(np.float32), self.qvel.astype(np.float32)
-                torque = self._step(drive)
-                rows.append((*before, self.sensors.astype(np.float32), drive.kp, torque.astype(np.float32)))
-                outputs.append(self.outputs)
+        actions, first = max(1, round(seconds * self.rate_hz)), self._steps
+        runs, steps = len(self.qpos), self._step_of(self._actions + actions) - first
+        widths = (self.model.nq, self.model.nv, self.model.nsensordata, 12)
+        qpos, qvel, sensors, torque = (np.empty((steps, runs, width), np.float32) for width in widths)
+        outputs, starts, alarms = [], [], []
+        for _ in range(actions):
+            self._act(np.broadcast_to(command(self) if callable(command) else command, (runs, 3)))
+            outputs.append({name: self.outputs[name] for name in RECORDED if name in self.outputs})
+            starts.append(self._steps - first)
+            alarms += [Alarm(int(run), self.time_s, cause) for run, cause in self._drivers.alarms.items()]
+            drive = Drive._make(self.outputs[name].astype(float) for name in Drive._fields)
+            for row in range(starts[-1], self._step_of(self._actions) - first):
+                qpos[row], qvel[row] = self.qpos, self.qvel
+                torque[row] = self._step(drive)
+                sensors[row] = self.sensors
             if until and until(self):
                 break
-        qpos, qvel, sensors, kp, torque = map(np.array, zip(*rows, strict=True))
-        recorded = {name: np.array([held[name] for held in outputs]) for name in RECORDED if name in self.outputs}
-        steps_per_action = round(1 / self.rate_hz / arena.TIMESTEP_S)
-        return Trace(self.robot, steps_per_action, qpos, qvel, sensors, kp, torque, recorded, self.grounds)
+        end = self._steps - first
+        held_for = np.diff([*starts, end])
+        recorded = {name: np.repeat([each[name] for each in outputs], held_for, axis=0) for name in outputs[0]}
+        arrays = qpos[:end], qvel[:end], sensors[:end], recorded.pop("kp"), torque[:end]
+        trace = Trace(self.robot, self._step_of(1), *arrays, recorded, self.grounds)
+        self._note_early(alarms, trace, first)
+        return trace
+
+    def _step_of(self, action: int) -> int:
+        return round(action / self.rate_hz / arena.TIMESTEP_S)
+
+    def _note_early(self, alarms: list[Alarm], trace: Trace, first_step: int) -> None:
+        for alarm in alarms:
+            row = round(alarm.time_s / arena.TIMESTEP_S) - first_step
+            if self._fell[alarm.run] or trace.down[: row + 1, alarm.run].any():
+                continue
+            if not any(earlier.run == alarm.run for earlier in self.early_alarms):
+                log.warning("At %.2f s, a guard fired for a robot that had not fallen: %s", alarm.time_s, alarm.cause)
+            self.early_alarms.append(alarm)
+        self._fell |= trace.fell
 
     def _step(self, drive: Drive) -> np.ndarray:
-        angles, speeds = self.qpos[:, self._angles], self.qvel[:, self._speeds]
+        angles, speeds = self.qpos.take(self._angles, axis=1), self.qvel.take(self._speeds, axis=1)
         torque = motor_torque(drive, self._limits, self.flaws.motor_strength, angles, speeds)
         self._torques[:, self._speeds] = torque
-        self._batch.step(self.running)
+        self._batch.step(None if len(self.running) == len(torque) else self.running)
         self._steps += 1
         if self.grounds[0].has_ball and self._steps % round(BALL_EVERY_S / arena.TIMESTEP_S) == 0:
             self._throw_balls()
-        self._recent.append(self._state())
+        if self._steps == self._next_sensing:
+            self._sense()
         return torque
 
     def _throw_balls(self) -> None:
@@ -146,8 +169,13 @@ class Simulation:
             self.qpos[i, -7:-4] = self.qpos[i, :3] - [*closing * flight_s, rise_m]
             self.qvel[i, -6:] = [*flight, (rise_m + drop_m) / flight_s, 0, 0, 0]
 
-    def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
+    def _sense(self) -> None:
+        """Keep the present state for the action that comes one latency later; at the start, for all until then."""
+        latency = round(self.flaws.latency_ms / 1000 / arena.TIMESTEP_S)
+        state = self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
+        while (due := self._step_of(self._actions + len(self._sensed)) - latency) <= self._steps:
+            self._sensed.append(state)
+        self._next_sensing = due
 
     def _heights(self, qpos: np.ndarray) -> np.ndarray:
         """The ground on the controller's grid, which turns with the trunk's heading, relative to the grid's mean."""
@@ -160,7 +188,7 @@ class Simulation:
         return heights - heights.mean(axis=1, keepdims=True)
 
     def _readings(self) -> dict[str, np.ndarray]:
-        qpos, qvel, contact = self._recent[0]
+        qpos, qvel, contact = self._sensed.popleft()
         readings = {
             "joint_pos": qpos[:, self._angles],
             "joint_vel": qvel[:, self._speeds],
@@ -181,10 +209,7 @@ class Simulation:
 
     def _act(self, commands: np.ndarray) -> None:
         knobs = {"command": commands, "frequency": self.frequency[:, None], "quiet": self.quiet[:, None]}
-        offered, held = self._readings() | knobs, {name: values.copy() for name, values in self.outputs.items()}
-        for i in self.running:
-            for name, values in self._controllers[i].step(**{name: offered[name][i] for name in self._inputs}).items():
-                if name not in held:
-                    held[name] = np.zeros((len(commands), len(values)), np.float32)
-                held[name][i] = values
-        self.outputs = held
+        offered, active = self._readings() | knobs, np.zeros(len(commands), bool)
+        active[self.running] = True
+        self.outputs = self._drivers.step({name: offered[name] for name in self._inputs}, active)
+        self._actions += 1

@@ -15,9 +15,15 @@ FALLEN_UPRIGHTNESS = 0.5  # cosine of the trunk's tilt
 FALLEN_HEIGHT_SHARE = 0.65
 
 
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross` takes several times as long for a few vectors, and this runs at each step of the controller."""
+    after, before = [1, 2, 0], [2, 0, 1]
+    return a.take(after, -1) * b.take(before, -1) - a.take(before, -1) * b.take(after, -1)
+
+
 def in_trunk_frame(quaternion: np.ndarray, vector: np.ndarray) -> np.ndarray:
     w, axis = quaternion[..., :1], -quaternion[..., 1:]
-    return vector + 2 * np.cross(axis, np.cross(axis, vector) + w * vector)
+    return vector + 2 * _cross(axis, _cross(axis, vector) + w * vector)
 
 
 def heading_rad(quaternion: np.ndarray) -> np.ndarray:
@@ -99,7 +105,7 @@ class Trace:
             height[:, run] -= ground.height_m(feet[..., 0], feet[..., 1]).mean(axis=-1)
         return height
 
-    @property
+    @cached_property
     def down(self) -> np.ndarray:
         """At each step: the trunk touched the ground, tilted past 60 degrees, or sank as onto its knees."""
         upright = 1 - 2 * (self.qpos[..., 4] ** 2 + self.qpos[..., 5] ** 2)

@@ -10,9 +10,10 @@ from qw_jax import runtime
 from qw_jax.errors import InputError
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim import arena
+from qw_jax.sim.drivers import Driver
 from qw_jax.sim.grounds import COURSES, Ground
 from qw_jax.sim.robot import Robot
-from qw_jax.sim.rollout import Driver, Simulation
+from qw_jax.sim.rollout import Simulation
 from qw_jax.sim.trace import Trace
 from qw_jax.studies.footsteps import synthesise
 from qw_jax.studies.loudness import level_db

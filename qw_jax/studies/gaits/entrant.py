@@ -10,8 +10,8 @@ import numpy as np
 
 from qw_jax.machine import usable_cores
 from qw_jax.recipes.policy import Policy, open_policy
+from qw_jax.sim.drivers import Driver
 from qw_jax.sim.robot import Robot, load_robot
-from qw_jax.sim.rollout import Driver
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.settings import Conditions
 from qw_jax.studies.tables import Figures
