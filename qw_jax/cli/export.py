@@ -7,7 +7,9 @@ def main(argv: list[str]) -> None:
     parser = Parser("export")
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
     parser.add_argument("--out", required=True, metavar="FILE.onnx", help="The file to write.")
-    parser.add_argument("--flat", action="store_true", help="Write the obs-to-actions form, and a YAML file beside it.")
+    parser.add_argument(
+        "--flat", action="store_true", help="Write the obs-to-actions form, with YAML for other stacks."
+    )
     parser.add_force()
     given, _ = parser.parse(argv)
     from qw_jax import api

@@ -5,20 +5,34 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import onnx
 from jax.extend.core import Literal
 from onnx import helper, numpy_helper
+
+from qw_jax.control.onnx_rewrites import rewrite
+from qw_jax.errors import InputError
 
 OPSET = 17
 IR_VERSION = 8
 Arrays = dict[str, np.ndarray]
 
 SAME_ARGUMENTS = {
-    "abs": "Abs", "add": "Add", "and": "And", "copy": "Identity", "cos": "Cos", "div": "Div", "eq": "Equal",
-    "exp": "Exp", "floor": "Floor", "ge": "GreaterOrEqual", "gt": "Greater", "le": "LessOrEqual", "log": "Log",
-    "logistic": "Sigmoid", "lt": "Less", "max": "Max", "min": "Min", "mul": "Mul", "neg": "Neg", "not": "Not",
-    "or": "Or", "sin": "Sin", "sqrt": "Sqrt", "stop_gradient": "Identity", "sub": "Sub", "tanh": "Tanh",
+    "abs": "Abs", "acos": "Acos", "add": "Add", "add_any": "Add", "asin": "Asin", "atan": "Atan", "ceil": "Ceil",
+    "copy": "Identity", "cos": "Cos", "div": "Div", "eq": "Equal", "erf": "Erf", "exp": "Exp", "floor": "Floor",
+    "ge": "GreaterOrEqual", "gt": "Greater", "le": "LessOrEqual", "log": "Log", "logistic": "Sigmoid", "lt": "Less",
+    "max": "Max", "min": "Min", "mul": "Mul", "neg": "Neg", "pow": "Pow", "sign": "Sign", "sin": "Sin", "sqrt": "Sqrt",
+    "stop_gradient": "Identity", "sub": "Sub", "tan": "Tan", "tanh": "Tanh",
+}  # fmt: skip
+LOGICAL = {"and": "And", "not": "Not", "or": "Or", "xor": "Xor"}
+REDUCTIONS = {"reduce_max": "ReduceMax", "reduce_min": "ReduceMin", "reduce_prod": "ReduceProd"}
+CALLS = ("jit", "closed_call", "custom_jvp_call", "custom_vjp_call")
+# Primitives that only move numbers about, and which of their operands are the numbers. The others are indices.
+MOVES = {
+    "dynamic_slice": slice(1), "dynamic_update_slice": slice(2), "gather": slice(1), "pad": slice(2),
+    "reshape": slice(1), "rev": slice(1), "scatter": slice(0, 3, 2), "split": slice(1), "stack": slice(None),
+    "tile": slice(1), "transpose": slice(1), "unstack": slice(1),
 }  # fmt: skip
 
 
@@ -56,24 +70,59 @@ class _Graph:
 
         for equation in jaxpr.jaxpr.eqns:
             arguments = [name(variable) for variable in equation.invars]
-            inner = equation.params.get("jaxpr") or equation.params.get("call_jaxpr")
-            is_call = equation.primitive.name in ("jit", "custom_jvp_call")
-            results = self.add(inner, arguments) if is_call else [self._primitive(equation, arguments)]
-            names.update(zip(equation.outvars, results, strict=True))
+            names.update(zip(equation.outvars, self._equation(equation, arguments), strict=True))
         return [name(variable) for variable in jaxpr.jaxpr.outvars]
 
-    def _primitive(self, equation: Any, x: list[str]) -> str:
+    def _equation(self, equation: Any, x: list[str]) -> list[str]:
+        primitive, params = equation.primitive.name, equation.params
+        if primitive in CALLS:
+            return self.add(params.get("jaxpr") or params["call_jaxpr"], x)
+        known = [self.constants.get(name) for name in x]
+        is_fixed = all(value is not None for value in known)
+        # Fixed indices are worked out here, since a move needs their values.
+        is_index = not any(jnp.issubdtype(result.aval.dtype, jnp.floating) for result in equation.outvars)
+        if not (is_fixed and is_index) and (result := self._operator(equation, x)):
+            return [result]
+        if is_fixed:
+            return [self.constant(value) for value in _evaluated(equation, known)]
+        if primitive in MOVES:
+            return self._moved(equation, x, known)
+        if rewritten := rewrite(equation, known):
+            shapes = [jax.ShapeDtypeStruct(each.aval.shape, each.aval.dtype) for each in equation.invars]
+            return self.add(jax.make_jaxpr(rewritten)(*shapes), x)
+        raise _untranslatable(primitive)
+
+    def _operator(self, equation: Any, x: list[str]) -> str | None:
+        """For a primitive that ONNX has too."""
         params, result = equation.params, equation.outvars[0].aval
         match equation.primitive.name:
             case primitive if primitive in SAME_ARGUMENTS:
                 return self.node(SAME_ARGUMENTS[primitive], *x)
-            case "select_n":
+            case primitive if primitive in LOGICAL and result.dtype == bool:
+                return self.node(LOGICAL[primitive], *x)
+            case primitive if primitive.startswith("reduce_") and params.get("axes") == ():
+                return x[0]  # to ONNX, no axes means all
+            case primitive if primitive in REDUCTIONS:
+                return self.node(REDUCTIONS[primitive], *x, axes=params["axes"], keepdims=0)
+            case "reduce_sum":
+                return self.node("ReduceSum", *x, self.constant(params["axes"], np.int64), keepdims=0)
+            case "cumsum":
+                return self.node("CumSum", *x, self.constant(params["axis"], np.int64), reverse=int(params["reverse"]))
+            case "argmax" | "argmin" as primitive:
+                numbers = self.node("Cast", *x, to=onnx.TensorProto.FLOAT)
+                found = self.node(f"Arg{primitive[3:].title()}", numbers, axis=params["axes"][0], keepdims=0)
+                return self.node("Cast", found, to=helper.np_dtype_to_tensor_dtype(result.dtype))
+            case "rem":
+                return self.node("Mod", *x, fmod=1)
+            case "round" if params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN:
+                return self.node("Round", *x)
+            case "select_n" if equation.invars[0].aval.dtype == bool and result.dtype != bool:
                 return self.node("Where", x[0], x[2], x[1])
             case "convert_element_type":
                 return self.node("Cast", *x, to=helper.np_dtype_to_tensor_dtype(result.dtype))
             case "concatenate":
                 return self.node("Concat", *x, axis=params["dimension"])
-            case "reshape" | "squeeze":
+            case "squeeze" | "reshape" as primitive if primitive == "squeeze" or params["dimensions"] is None:
                 return self.indexed("Reshape", x[0], result.shape)
             case "broadcast_in_dim":
                 shape = np.ones(result.ndim)
@@ -82,23 +131,54 @@ class _Graph:
             case "slice":
                 axes, strides = range(result.ndim), params["strides"] or [1] * result.ndim
                 return self.indexed("Slice", x[0], params["start_indices"], params["limit_indices"], axes, strides)
-            case "reduce_max":
-                return self.node("ReduceMax", *x, axes=params["axes"], keepdims=0)
-            case "reduce_sum":
-                return self.node("ReduceSum", *x, self.constant(params["axes"], np.int64), keepdims=0)
-            case "dot_general" if params["dimension_numbers"] == (
-                ((equation.invars[0].aval.ndim - 1,), (0,)),
-                ((), ()),
-            ):
+            case "dot_general" if _is_matmul(params["dimension_numbers"], *(v.aval.ndim for v in equation.invars)):
                 return self.node("MatMul", *x)
-        raise NotImplementedError(f"The JAX operation '{equation.primitive.name}' has no ONNX translation.")
+        return None
+
+    def _moved(self, equation: Any, x: list[str], known: list[Any]) -> list[str]:
+        """One lookup for any move: run on each number's position, the primitive tells where each result comes from."""
+        primitive = equation.primitive.name
+        moved = range(len(x))[MOVES[primitive]]
+        if any(value is None for i, value in enumerate(known) if i not in moved):
+            raise _untranslatable(primitive, " with an index that depends on the inputs")
+        sizes = [equation.invars[i].aval.size for i in moved]
+        pool = self.node("Concat", *(self.indexed("Reshape", x[i], [-1]) for i in moved), axis=0)
+
+        def sources(first: int) -> list[np.ndarray]:
+            numbered = np.split(np.arange(first, first + sum(sizes), dtype=np.float32), np.cumsum(sizes)[:-1])
+            operands = list(known)
+            for i, positions in zip(moved, numbered, strict=True):
+                operands[i] = positions.reshape(equation.invars[i].aval.shape)
+            return _evaluated(equation, operands)
+
+        results = sources(0)
+        if not np.array_equal(sources(1)[0], results[0] + 1):  # a fill value came from nowhere
+            raise _untranslatable(primitive, " with an index out of range")
+        return [self.indexed("Reshape", self.indexed("GatherElements", pool, at.ravel()), at.shape) for at in results]
+
+
+def _evaluated(equation: Any, operands: list[Any]) -> list[np.ndarray]:
+    results = equation.primitive.bind(*map(jnp.asarray, operands), **equation.params)
+    return [np.asarray(result) for result in jax.tree.leaves(results)]
+
+
+def _is_matmul(dimension_numbers: Any, left_rank: int, right_rank: int) -> bool:
+    if left_rank == right_rank == 3:
+        return bool(dimension_numbers == (((2,), (1,)), ((0,), (0,))))
+    return max(left_rank, right_rank) <= 2 and dimension_numbers == (((left_rank - 1,), (0,)), ((), ()))
+
+
+def _untranslatable(primitive: str, case: str = "") -> InputError:
+    return InputError(
+        f"The controller uses the JAX operation '{primitive}'{case}, which has no ONNX translation; "
+        "write that step with the operations that docs/runtime.md lists."
+    )
 
 
 def to_onnx(function: Callable[[Any, Any], dict[str, Any]], weights: Arrays, example: Arrays) -> onnx.ModelProto:
     """`function(weights, inputs)` as a graph with named weights, and a leading batch of 1 on inputs and outputs."""
     jaxpr, outputs = jax.make_jaxpr(function, return_shape=True)(weights, example)
     graph = _Graph()
-    graph.constants |= weights
     unbatched = [graph.indexed("Reshape", name, example[name].shape) for name in sorted(example)]
     for name, result in zip(sorted(outputs), graph.add(jaxpr, sorted(weights) + unbatched), strict=True):
         graph.nodes.append(helper.make_node("Unsqueeze", [result, graph.constant([0], np.int64)], [name]))
@@ -109,7 +189,8 @@ def to_onnx(function: Callable[[Any, Any], dict[str, Any]], weights: Arrays, exa
         ]
 
     used = {name for node in graph.nodes for name in node.input}
-    initializers = [numpy_helper.from_array(value, name) for name, value in graph.constants.items() if name in used]
+    stored = weights | graph.constants
+    initializers = [numpy_helper.from_array(value, name) for name, value in stored.items() if name in used]
     proto = helper.make_graph(graph.nodes, "controller", described(example), described(outputs), initializers)
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="qw-jax")

@@ -13,12 +13,12 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from qw_jax import runtime
+from qw_jax.errors import InputError
 
 ELEMENTWISE = {
     "Abs", "Acos", "Add", "And", "Asin", "Atan", "Cast", "Ceil", "Cos", "Div", "Equal", "Erf", "Exp", "Floor",
-    "Greater", "GreaterOrEqual", "Identity", "IsInf", "IsNaN", "Less", "LessOrEqual", "Log", "Max", "Min", "Mod", "Mul",
-    "Neg", "Not", "Or", "Pow", "Reciprocal", "Round", "Sigmoid", "Sign", "Sin", "Sqrt", "Sub", "Tan", "Tanh", "Where",
-    "Xor",
+    "Greater", "GreaterOrEqual", "Identity", "Less", "LessOrEqual", "Log", "Max", "Min", "Mod", "Mul", "Neg", "Not",
+    "Or", "Pow", "Round", "Sigmoid", "Sign", "Sin", "Sqrt", "Sub", "Tan", "Tanh", "Where", "Xor",
 }  # fmt: skip
 
 
@@ -36,7 +36,7 @@ class _Rewriter:
         self.varying = {tensor.name for tensor in graph.input}
         self.outputs = {tensor.name for tensor in graph.output}
         self.nodes: list[onnx.NodeProto] = []
-        self.robots = self.node("Shape", "carry", end=1)
+        self.robots = self.node("Shape", graph.input[0].name, end=1)
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"many_{len(self.nodes)}"
@@ -98,10 +98,10 @@ class _Rewriter:
             case "ReduceMax" | "ReduceMin" | "ReduceProd" | "ArgMax" | "ArgMin":
                 return self.node(operator, x, **attributes)
             case "GatherElements":
-                return self.node(operator, *map(self.for_each, node.input), **attributes)
+                return self.node(operator, *map(self.for_each, node.input), axis=1)
             case "MatMul":
                 return self._product(x, others[0], shape)
-        raise NotImplementedError(f"The ONNX operator '{operator}' is not one that `qw export` writes.")
+        raise InputError(f"The policy has the ONNX operator '{operator}', which qw-jax does not write; use its export.")
 
     def _product(self, left: str, right: str, shape: list[int]) -> str:
         if right not in self.varying and len(self.shapes[right]) == 2:
