@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 RAMP_LENGTH_M = 0.5
 COURSE_START_M, COURSE_LENGTH_M, COURSE_WIDTH_M = 0.6, 5.0, 4.0
@@ -78,6 +77,8 @@ class Fractal(Course):
     @cached_property
     def _heights_m(self) -> np.ndarray:
         """By y and x. The whole range lies within half a metre of the centre line."""
+        from scipy.ndimage import map_coordinates  # slow to load, and no other ground needs it
+
         rng, size = self._rng(), [round(side / FRACTAL_CELL_M) + 1 for side in (COURSE_WIDTH_M, COURSE_LENGTH_M)]
         cells = np.indices(size)
         octaves = [2**i * map_coordinates(rng.random(size), cells / 2**i, order=1) for i in range(FRACTAL_OCTAVES)]

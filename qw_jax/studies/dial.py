@@ -1,19 +1,21 @@
 """A policy with a quietness dial, measured at each setting and while the dial turns. docs/dial.md describes it."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from qw_jax import runtime
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.rollout import Simulation
 from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.gaits.level import measure_level
-from qw_jax.studies.plots import panels
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.settings import EvalSettings
 from qw_jax.studies.tables import MEASURES, Figures, Table, cell, number, spread
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DIAL_SETTINGS = (0.0, 0.25, 0.5, 0.75, 1.0, None)  # None is automatic
 MOST_RUNS = 10
@@ -72,7 +74,9 @@ def dial_tables(dial: Figures) -> list[Table]:
     ]
 
 
-def dial_plot(dial: Figures) -> Figure:
+def dial_plot(dial: Figures) -> "Figure":
+    from qw_jax.studies.plots import panels  # Matplotlib is slow to load, and `qw eval` draws nothing
+
     *by_hand, automatic = dial["by_setting"]
     figure, axes = panels(len(PLOTTED), len(PLOTTED), 2.6)
     for axis, (name, factor) in zip(axes, PLOTTED.items(), strict=True):

@@ -15,14 +15,13 @@ from qw_jax.sim.grounds import COURSES, Ground
 from qw_jax.sim.robot import Robot
 from qw_jax.sim.rollout import Simulation
 from qw_jax.sim.trace import Trace
-from qw_jax.studies.footsteps import synthesise
 from qw_jax.studies.loudness import level_db
 from qw_jax.studies.measures import find_swings, measure_runs, real_landings
 from qw_jax.studies.settings import Conditions
 from qw_jax.studies.tables import spread
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
-RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20.0, 4, 30
+RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20, 4, 30
 RUNS_AT_ONCE = 25  # keeps a trace near 100 MB
 SOUND_RUNS = 4
 SMALL_ROBOT_KG = 5.0
@@ -46,6 +45,8 @@ def finite(value: Any) -> float | None:
 
 def footstep_sound(trace: Trace, run: int = 0, floor: str = "wood") -> np.ndarray:
     """Simulated sound of one run on a level floor, at 48 kHz."""
+    from qw_jax.studies.footsteps import synthesise  # SciPy is slow to load, and the gaits' workers make no sound
+
     calf_kg = trace.robot.model.body_mass[trace.robot.links[0, 2]]
     normal_first = trace.foot_velocity[:, run][..., [2, 0, 1]]
     radius_m = trace.robot.foot_radius_m
@@ -180,8 +181,12 @@ class Judge:
             crossed[:] |= ((feet[..., 0] > top_x) & (feet[..., 2] > top_z)).all(axis=1)
             return bool(crossed.all())
 
-        trace = simulation.run(np.array([self.usual_speed_m_s, 0, 0]), RAMP_TIME_S, all_across)
-        return bool(crossed.all() and not trace.fell.any())
+        for _ in range(RAMP_TIME_S):
+            if simulation.run(np.array([self.usual_speed_m_s, 0, 0]), 1.0, all_across).fell.any():
+                return False
+            if crossed.all():
+                return True
+        return False
 
     def steepest_ramp_deg(self) -> int:
         """The last whole degree before the first that fails."""

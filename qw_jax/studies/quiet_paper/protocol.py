@@ -6,6 +6,7 @@ import numpy as np
 
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim.trace import Trace
+from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.measures import find_swings, real_steps
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.tables import Figures
@@ -46,12 +47,24 @@ def _gain_phases(policy: Policy, trace: Trace, landings: np.ndarray) -> dict[str
     return {name: float(scales[part].mean()) if part.any() else None for name, part in parts.items()}
 
 
+def _walk(judge: Judge, speed_m_s: float, runs: int) -> list[Figures]:
+    return [judge.walk(judge.command_for(speed_m_s), runs)[0]]
+
+
+def _ramp(judge: Judge) -> list[Figures]:
+    return [{"steepest_ramp_deg": judge.steepest_ramp_deg()}]
+
+
 def study_policy(policy: Policy, runs: int) -> tuple[Figures, Trace]:
-    judge, recipe = Judge(policy), policy.recipe
+    judge, recipe, entrant = Judge(policy, threads=1), policy.recipe, Entrant(policy.file.resolve())
+    speeds = FIG_3_SPEEDS_M_S if recipe.recipe in FIG_3_RECIPES else ()
+    # Workers start on these at once, while this process takes the walk whose trace it keeps.
+    results = run_jobs([Job(entrant, _ramp, ()), *(Job(entrant, _walk, (speed, FIG_3_RUNS)) for speed in speeds)])
     figures, trace = judge.walk(judge.command_for(judge.usual_speed_m_s), runs)
-    figures |= {"seed": recipe.seed, "steps": recipe.steps, "steepest_ramp_deg": judge.steepest_ramp_deg()}
+    ramp, *by_speed = (record for (record,) in results)
+    figures |= {"seed": recipe.seed, "steps": recipe.steps, **ramp}
     if recipe.controller.sets_gains:
         figures |= _gain_phases(policy, trace, step_landings(trace, judge.least_step_m))
-    if recipe.recipe in FIG_3_RECIPES:
-        figures["by_speed"] = [judge.walk(judge.command_for(speed), FIG_3_RUNS)[0] for speed in FIG_3_SPEEDS_M_S]
+    if by_speed:
+        figures["by_speed"] = by_speed
     return figures, trace
