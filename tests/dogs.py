@@ -81,3 +81,63 @@ def write_dog(folder: Path, *edits, legs=LEGS, lower=SHANK + FOOT, motor=MOTOR, 
             text = text.replace(old, new)
         (folder / name).write_text(text)
     return folder / "scene.xml"
+
+
+def said(robot, words):
+    return any(words in change for change in robot.changes)
+
+
+MOMENTS = ("xx", "yy", "zz", "xy", "xz", "yz")
+
+
+def urdf_link(name, mass, shape="", at="0 0 0"):
+    moments = " ".join(f'i{axes}="{0.004 * mass * (axes[0] == axes[1])}"' for axes in MOMENTS)
+    collision = shape and f'<collision name="shape"><origin xyz="{at}"/><geometry>{shape}</geometry></collision>'
+    return f"""
+  <link name="{name}">
+    <inertial><mass value="{mass}"/><inertia {moments}/></inertial>
+    <visual>
+      <geometry><mesh filename="package://pup_description/lost/{name}.glb"/></geometry>
+      <material name="grey"><color rgba="0.5 0.5 0.5 1"/></material>
+    </visual>
+    {collision}
+  </link>"""
+
+
+def urdf_joint(name, parent, child, at, axis=None, limit=""):
+    turning = f'<axis xyz="{axis}"/><limit {limit}/>' if axis else ""
+    return f"""
+  <joint name="{name}" type="{"revolute" if axis else "fixed"}">
+    <parent link="{parent}"/><child link="{child}"/><origin xyz="{at}"/>{turning}
+  </joint>"""
+
+
+TRUNK_BOX = '<box size="0.34 0.1 0.08"/>'
+HIP_LIMIT = 'lower="-0.8" upper="0.8" effort="20" velocity="28"'
+THIGH_LIMIT = 'lower="-2" upper="2.5" effort="21" velocity="27"'
+KNEE_LIMIT = 'lower="-2.7" upper="2.7" effort="38" velocity="14"'
+
+
+def write_urdf(file: Path, *edits, toe_out_m=0.0):
+    """An 11.8 kg dog as makers ship one: no floating joint, a bare root link, and visuals that nothing can read."""
+    parts = ['<link name="base"/>', urdf_joint("mount", "base", "trunk", "0 0 0"), urdf_link("trunk", 5, TRUNK_BOX)]
+    parts += ['<material name="grey"><color rgba="0.5 0.5 0.5 1"/></material>'] * 2
+    for leg, (x, y) in LEGS.items():
+        hip, thigh, calf, foot = (f"{leg}_{part}" for part in ("hip", "thigh", "calf", "foot"))
+        parts += [
+            urdf_joint(f"{leg}_roll", "trunk", hip, f"{0.18 * x} {0.05 * y} 0", "1 0 0", HIP_LIMIT),
+            urdf_link(hip, 0.6),
+            urdf_joint(f"{leg}_pitch", hip, thigh, f"0 {0.08 * y} 0", "0 1 0", THIGH_LIMIT),
+            urdf_link(thigh, 0.9, '<box size="0.02 0.02 0.2"/>', "0 0 -0.1"),
+            urdf_joint(f"{leg}_knee", thigh, calf, "0 0 -0.2", "0 1 0", KNEE_LIMIT),
+            urdf_link(calf, 0.15),
+            urdf_joint(f"{leg}_ankle", calf, foot, f"{toe_out_m * x} 0 -0.2"),
+            urdf_link(foot, 0.05, '<sphere radius="0.02"/>'),
+        ]
+    text = f'<?xml version="1.0"?>\n<robot name="pup">{"".join(parts)}\n</robot>\n'
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+    return file

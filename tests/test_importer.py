@@ -7,7 +7,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 import pytest
-from dogs import FOOT, HOME, LEGS, PARTS, SHANK, write_dog
+from dogs import FOOT, HOME, LEGS, PARTS, SHANK, said, write_dog
 
 from qw_jax.cli import main
 from qw_jax.errors import InputError
@@ -24,10 +24,6 @@ FRAMES = {
     "facing -x, from a far origin": {"turned": 'pos="0.3 0.1 0.2" euler="0 0 3.14159265359"', "keys": ""},
 }
 OWN_FRICTION = ('<joint damping="1.5"/>', '<joint damping="0.02" armature="0.004" stiffness="2" springref="0.3"/>')
-
-
-def said(robot, words):
-    return any(words in change for change in robot.changes)
 
 
 def moving(model, joints, trunk, angles, speeds):
