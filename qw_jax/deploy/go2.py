@@ -13,8 +13,7 @@ import numpy as np
 from qw_jax.deploy.clock import Clock, Metronome
 from qw_jax.deploy.go2_fit import require_go2
 from qw_jax.deploy.pilots import Pad
-from qw_jax.deploy.robot import STALE_COMMAND_S, StopError
-from qw_jax.errors import InputError
+from qw_jax.deploy.robot import STALE_COMMAND_S, SetupError, StopError
 from qw_jax.runtime import Controller
 
 WRITE_HZ = 500
@@ -50,12 +49,12 @@ class Go2:
         require_go2(controller.metadata)
         interfaces = [name for _, name in socket.if_nameindex()]
         if interface not in interfaces:
-            raise InputError(f"There is no network interface '{interface}'; choose from {', '.join(interfaces)}.")
+            raise SetupError(f"There is no network interface '{interface}'; choose from {', '.join(interfaces)}.")
         try:
             from unitree_sdk2py.core import channel
             from unitree_sdk2py.idl.unitree_go.msg.dds_ import LowState_
         except ImportError as error:
-            raise InputError(
+            raise SetupError(
                 f"The Go2 needs unitree_sdk2py ({error}); install it as docs/deployment.md says."
             ) from None
 
@@ -72,11 +71,11 @@ class Go2:
         try:
             channel.ChannelFactoryInitialize(domain, interface)
         except Exception:  # the SDK raises nothing more exact
-            raise InputError(f"DDS cannot start on '{interface}'; check that it is up and has an address.") from None
+            raise SetupError(f"DDS cannot start on '{interface}'; check that it is up and has an address.") from None
         self._states = channel.ChannelSubscriber("rt/lowstate", LowState_)
         self._states.Init(self._receive)
         if not self._comes_true(lambda: self._newest[1] is not None):
-            raise InputError(
+            raise SetupError(
                 f"No Go2 speaks on '{interface}' in DDS domain {domain}; check the cable, and that it is the EDU model."
             )
 

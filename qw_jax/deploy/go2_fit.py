@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qw_jax.deploy.hinges import read_hinges
-from qw_jax.errors import InputError
+from qw_jax.deploy.robot import SetupError
 
 # From Unitree's model, in the SDK's order, which is every policy's too: FR, FL, RR, RL, each hip, thigh, calf.
 CORNERS = ((1, -1), (1, 1), (-1, -1), (-1, 1))
@@ -34,7 +34,7 @@ def require_go2(metadata: dict[str, Any]) -> None:
     if hinges.has_springs:
         causes.append("legs have springs")
     if causes:
-        raise InputError(
+        raise SetupError(
             f"The policy's robot, '{metadata['robot']}', does not match the Go2: its {causes[0]}; "
             "train one with --robot go2."
         )

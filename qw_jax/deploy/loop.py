@@ -22,6 +22,7 @@ RAMP_S = 1.5  # to stand up or lie down
 SETTLE_S = 0.5
 HALT_S = 2.0  # the fastest shipped policy needs 1.1 s to brake
 STOP_S = 1.0
+STAND_KP_FACTOR = 1.5  # times the policy's firmest, since a fixed target sags where the policy's would lead
 LEAST_RATE_SHARE = 0.8  # of the policy's rate, over the last second
 
 Drive = Dict[str, np.ndarray]
@@ -43,7 +44,7 @@ class Loop:
         self._touched = np.zeros(4, bool)
         self._drive = controller.damping_stop()
         firmest_kp = controller.metadata["config"]["controller"]["kp"][1]
-        self._stand = {**self._drive, "kp": np.full(12, firmest_kp, np.float32)}
+        self._stand = {**self._drive, "kp": np.full(12, STAND_KP_FACTOR * firmest_kp, np.float32)}
 
     def run(self) -> None:
         """Until a pilot quits. A fault raises `StopError` and a signal `Signalled`, after the damping stop."""
@@ -63,9 +64,9 @@ class Loop:
         self.controller.reset()
         while True:
             self._sense(Mode.PASSIVE)
+            self._send(self._limited(self.controller.damping_stop()))
             if self.wish.quit or self.wish.goal is not Mode.PASSIVE:
                 return not self.wish.quit
-            self._send(self._limited(self.controller.damping_stop()))
 
     def _get_up(self) -> None:
         """Stand up, stand and walk as asked, and lie down again where it lay."""

@@ -20,9 +20,8 @@ from qw_jax.deploy.go2_fit import require_go2
 from qw_jax.deploy.loop import Loop
 from qw_jax.deploy.pilots import Gamepad, Keyboard, Pilot, Script, Wish
 from qw_jax.deploy.record import Record
-from qw_jax.deploy.robot import Robot, StopError
+from qw_jax.deploy.robot import Robot, SetupError, StopError
 from qw_jax.deploy.signals import Signalled
-from qw_jax.errors import InputError
 from qw_jax.runtime import OPTIONAL, Controller, PolicyError
 
 STAND_IN, GO2 = "stand-in", "go2"
@@ -41,7 +40,7 @@ def main(argv: Sequence[str] | None = None, name: str = "python -m qw_jax.deploy
     try:
         with _printed_log():
             _run(_valid(parser.parse_args(argv)))
-    except (InputError, PolicyError) as error:
+    except (SetupError, PolicyError) as error:
         parser.exit(2, f"{error}\n")
     except OSError as error:
         parser.exit(2, f"{error.strerror}: {error.filename}.\n" if error.filename else f"{error}.\n")
@@ -55,7 +54,7 @@ def main(argv: Sequence[str] | None = None, name: str = "python -m qw_jax.deploy
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}; see --help.")
+        raise SetupError(f"{message[0].upper()}{message[1:]}; see --help.")
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -116,7 +115,7 @@ def _valid(given: argparse.Namespace) -> argparse.Namespace:
     }
     for message, made in mistakes.items():
         if made:
-            raise InputError(message)
+            raise SetupError(message)
     return given
 
 
@@ -139,7 +138,7 @@ def _run(given: argparse.Namespace) -> None:
     options = {"max_tilt_deg": given.max_tilt_deg, "hanging": given.hanging}
     controller = Controller(source, **options)
     if given.quiet is not None and "quiet" not in controller.inputs:
-        raise InputError("This policy has no dial; leave out --quiet.")
+        raise SetupError("This policy has no dial; leave out --quiet.")
     with contextlib.ExitStack() as stack:
         robot = _connect(given, controller, stack)
         order = [getattr(robot, names, None) for names in ("joint_names", "foot_names")]
@@ -155,25 +154,25 @@ def _connect(given: argparse.Namespace, controller: Controller, stack: contextli
     if given.robot == GO2:
         require_go2(controller.metadata)  # before asking for a threshold that would not help
         if "contact" in controller.inputs and not (given.foot_threshold or given.check):
-            raise InputError("This policy feels its feet; give --foot-threshold, which --check finds for your Go2.")
+            raise SetupError("This policy feels its feet; give --foot-threshold, which --check finds for your Go2.")
         go2 = Go2(controller, given.interface, given.foot_threshold, given.domain, not given.no_sport_mode)
         return stack.enter_context(contextlib.closing(go2))
     if given.robot == STAND_IN:
         try:
             from qw_jax.deploy.stand_in import StandIn
         except ImportError as error:
-            raise InputError(f"The stand-in needs MuJoCo ({error}); pip install --only-binary :all: mujoco.") from None
+            raise SetupError(f"The stand-in needs MuJoCo ({error}); pip install --only-binary :all: mujoco.") from None
         return StandIn(controller.metadata, real_time=not (given.command or given.check))
     module, _, name = given.robot.partition(":")
     if not all(part.isidentifier() for part in [*module.split("."), name]):
-        raise InputError(f"There is no robot '{given.robot}'; give {STAND_IN}, {GO2} or MODULE:CLASS.")
+        raise SetupError(f"There is no robot '{given.robot}'; give {STAND_IN}, {GO2} or MODULE:CLASS.")
     sys.path.append(str(Path.cwd()))  # as `python -m` has it, and `qw` has not
     try:
         own_class = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError) as error:
-        raise InputError(f"Cannot load {given.robot}: {error}.") from None
+        raise SetupError(f"Cannot load {given.robot}: {error}.") from None
     if missing := [method for method in ("read", "write", "wait") if not hasattr(own_class, method)]:
-        raise InputError(f"{given.robot} has no method '{missing[0]}'; a robot needs read, write and wait.")
+        raise SetupError(f"{given.robot} has no method '{missing[0]}'; a robot needs read, write and wait.")
     return own_class()
 
 
@@ -219,7 +218,7 @@ def _pilots(given: argparse.Namespace, robot: Any, controller: Controller, stack
     if given.command:
         pilots.append(Script(given.command, math.ceil((given.seconds or WALK_S) * controller.rate_hz)))
     if not pilots:
-        raise InputError("There is no keyboard or gamepad to steer with; run it in a terminal, or give --command.")
+        raise SetupError("There is no keyboard or gamepad to steer with; run it in a terminal, or give --command.")
     return pilots
 
 

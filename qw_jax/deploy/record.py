@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from qw_jax.deploy.pilots import Mode
-from qw_jax.errors import InputError
+from qw_jax.deploy.robot import SetupError
 from qw_jax.runtime import BY_JOINT, Controller
 
 LATENCY_SLACK_MS = 2.0  # no computer answers at once, though a policy may be trained as if it did
@@ -34,7 +34,7 @@ class Record:
     def __enter__(self) -> Record:
         if self._file:
             if self._file.exists():
-                raise InputError(f"The log {self._file} exists already; give --log another name.")
+                raise SetupError(f"The log {self._file} exists already; give --log another name.")
             self._file.parent.mkdir(parents=True, exist_ok=True)
             self._stream = self._file.open("x", buffering=1, newline="", encoding="utf-8")
             self._scribe = ThreadPoolExecutor(max_workers=1)

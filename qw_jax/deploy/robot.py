@@ -1,4 +1,4 @@
-"""What the program asks of a robot."""
+"""What the program asks of a robot, and the errors that end it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ import numpy as np
 
 STALE_SENSORS_S = 0.05
 STALE_COMMAND_S = 0.1
+
+
+class SetupError(ValueError):
+    """Bad input, found before anything has moved. The message is one sentence that names the cause and the fix."""
 
 
 class StopError(Exception):

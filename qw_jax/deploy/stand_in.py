@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from qw_jax.deploy.clock import Metronome
-from qw_jax.errors import InputError
+from qw_jax.deploy.robot import SetupError
 
 TIMESTEP_S = 0.001
 SINK_S = 3.0
@@ -69,9 +69,9 @@ class StandIn:
 
 
 def _on_a_floor(mjcf: str) -> mujoco.MjModel:
-    """The XML is edited as text, since Python 3.8's MuJoCo cannot yet do it."""
+    """The XML is edited as text, and loses what physics does not need, so that Python 3.8's old MuJoCo reads it."""
     root = ElementTree.fromstring(mjcf)
-    for parent, tag in [(root, "sensor"), *((world, "geom") for world in root.findall("worldbody"))]:
+    for parent, tag in [(root, "sensor"), (root, "custom"), *((world, "geom") for world in root.findall("worldbody"))]:
         for element in parent.findall(tag):
             parent.remove(element)
     floor = {"name": "qw_floor", "type": "plane", "size": "0 0 1", "contype": EVERYTHING, "conaffinity": EVERYTHING}
@@ -80,7 +80,7 @@ def _on_a_floor(mjcf: str) -> mujoco.MjModel:
         model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, encoding="unicode"))
     except ValueError as error:
         cause = " ".join(str(error).split())
-        raise InputError(f"MuJoCo {mujoco.__version__} cannot read the policy's robot ({cause}); upgrade it.") from None
+        raise SetupError(f"MuJoCo {mujoco.__version__} cannot read the policy's robot ({cause}); upgrade it.") from None
     model.opt.timestep = TIMESTEP_S
     model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # a stop's damping is too firm for Euler's
     model.actuator_ctrllimited[:] = False
