@@ -59,7 +59,7 @@ def _unusable(rows: list[dict[str, Any]], controller: Controller) -> Iterator[Fi
         if name not in rows[0]:
             if name in controller.inputs and not (name == "contact" and "foot_force" in rows[0]):
                 yield Finding("WRONG", f"The policy needs '{name}', which the robot does not give.")
-        elif any(np.shape(row.get(name)) not in ((size,), (size // 3, 3)) for row in rows):
+        elif any(np.shape(row.get(name, ())) not in ((size,), (size // 3, 3)) for row in rows):
             yield Finding("WRONG", f"'{name}' must be {size} numbers in a row.")
         elif not np.isfinite([row[name] for row in rows]).all():
             yield Finding("WRONG", f"'{name}' is NaN or infinite at times.")
