@@ -33,8 +33,8 @@ MAX_JOINT_RAD_S = (50.0, 100.0)  # twice the fastest motor's speed, within this 
 MAX_GYRO_RAD_S = 20.0
 GRAVITY_LENGTH = (0.8, 1.2)
 GLITCHES_APART_S = 0.25
-SWITCH_WINDOW_S, SWITCH_WINDOWS = 1.0, 2
-STEPPING_RAD, STEPPING_LEGS = 0.3, 2
+SWITCH_WINDOW_S, SWITCH_WINDOWS = 1.0, 3
+STEPPING_RAD, STEPPING_LEGS = 0.08, 2  # quiet steps swing a joint by 0.2 rad, and less on switches that are stuck
 STANDING_COMMAND = 0.02  # as a share of the largest command
 
 DIGEST_MARK = "qw-jax-sha256:"

@@ -159,7 +159,7 @@ def test_the_tilt_limit_can_be_tightened():
 @pytest.mark.parametrize(
     ("switches", "swing_rad", "command", "hanging", "stops"),
     [
-        (lambda t: [1, 1, 1, 1], 0.3, 0.5, False, True),
+        (lambda t: [1, 1, 1, 1], 0.06, 0.5, False, True),
         (lambda t: [0, 0, 0, 0], 0.0, 0.5, False, True),
         (lambda t: [t > 0.3, 1, 1, 1], 0.3, 0.5, False, True),
         (lambda t: [0, 0, 0, 0], 0.3, 0.5, True, False),
@@ -171,7 +171,7 @@ def test_the_tilt_limit_can_be_tightened():
 )
 def test_switches_must_change_while_the_robot_steps(switches, swing_rad, command, hanging, stops):
     controller = Controller("go2-quiet", hanging=hanging)
-    for t in np.arange(160) / controller.rate_hz:
+    for t in np.arange(210) / controller.rate_hz:
         pose = controller.default_pose + swing_rad * np.sin(10 * t)
         controller.step(**inputs(controller, joint_pos=pose, contact=switches(t), command=[command, 0, 0]))
     assert "'contact' stayed at" in controller.fault if stops else controller.fault is None

@@ -22,6 +22,7 @@ from qw_jax.sim.trace import Trace, heading_rad, in_trunk_frame
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
 THROW_FROM_M = 0.65
+RUNS_PER_THREAD = 12  # with fewer, a thread mostly waits for Python
 RECORDED = ("kp", "gait", "swing", "stride_hz", "quietness")
 
 log = logging.getLogger(__name__)
@@ -69,7 +70,9 @@ class Simulation:
         self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
-        self._batch = Batch(self.model, len(seeds), nthread=threads or max(1, min(usable_cores(), len(seeds) // 4)))
+        self._batch = Batch(
+            self.model, len(seeds), nthread=threads or max(1, min(usable_cores(), len(seeds) // RUNS_PER_THREAD))
+        )
         if len(models) > 1:
             self._batch.set_models([models[each] for each in self.grounds])
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))

@@ -1,13 +1,15 @@
 """The protocols by which a policy is judged in C MuJoCo. docs/evaluation.md describes each."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+import joblib
 import numpy as np
 
 from qw_jax import runtime
 from qw_jax.errors import InputError
+from qw_jax.machine import usable_cores
 from qw_jax.recipes.policy import Policy
 from qw_jax.sim import arena
 from qw_jax.sim.drivers import Driver
@@ -22,7 +24,7 @@ from qw_jax.studies.tables import spread
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
 RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20, 4, 30
-RUNS_AT_ONCE = 25  # keeps a trace near 100 MB
+RUNS_AT_ONCE, BATCHES_AT_ONCE = 50, 3  # a batch's trace takes 270 MB
 SOUND_RUNS = 4
 SMALL_ROBOT_KG = 5.0
 SPEED_TOLERANCE = 0.01  # as a share of the wanted speed
@@ -133,14 +135,18 @@ class Judge:
 
     def walk(self, command_m_s: float, runs: int) -> tuple[dict[str, Any], Trace]:
         """Means over the runs that stay up, and the trace of the first few runs."""
-        measured, fell, traces = [], [], list[Trace]()
-        for first in range(0, runs, RUNS_AT_ONCE):
-            simulation = self.simulation(range(first, min(first + RUNS_AT_ONCE, runs)))
+        firsts = range(0, runs, RUNS_AT_ONCE)
+        # A core for each batch wastes less than several cores for one, which wait for Python after every physics step.
+        judge = replace(self, threads=1) if len(firsts) > 1 else self
+
+        def batch(first: int) -> tuple[dict[str, np.ndarray], np.ndarray, Trace | None]:
+            simulation = judge.simulation(range(first, min(first + RUNS_AT_ONCE, runs)))
             whole = simulation.run(np.array([command_m_s, 0, 0]), SETTLE_S + MEASURE_S)
             trace = whole.after(SETTLE_S)
-            measured.append(measure_runs(trace, self.least_step_m))
-            fell.append(whole.fell)
-            traces = traces or [trace]
+            return measure_runs(trace, self.least_step_m), whole.fell, None if first else trace
+
+        workers = joblib.Parallel(self.threads or min(usable_cores(), BATCHES_AT_ONCE), backend="threading")
+        measured, fell, traces = zip(*workers(map(joblib.delayed(batch), firsts)), strict=True)
         up = ~np.concatenate(fell)
         means = {name: spread(np.concatenate([m[name] for m in measured])[up])[0] for name in measured[0]}
         levels = [
