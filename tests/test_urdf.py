@@ -135,6 +135,7 @@ def test_endless_xacro_is_stopped(refused, monkeypatch):
         ("<limit " + KNEE_LIMIT, '<mimic joint="LF_pitch"/><limit ' + KNEE_LIMIT, "mimics"),
         (TRUNK_BOX, '<mesh filename="package://pup/trunk.stl"/>', "package://pup/trunk.stl is not there"),
         (TRUNK_BOX, '<mesh filename="pup.urdf"/>', "cannot be read"),
+        ('xyz="0 0 -0.2"', 'xyz="0 0 -200"', "give lengths in metres"),
         ("inertial>", "comment>", "no mass"),
         ("</robot>", "", "not valid XML"),
         ("robot", "sdf", "not a URDF, xacro or MJCF"),

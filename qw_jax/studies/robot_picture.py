@@ -29,10 +29,10 @@ def save_picture(robot: Robot, file: Path, force: bool) -> None:
     model = _painted(robot)
     views = camera.frames(model, _turned_poses(model), WIDTH, HEIGHT)
     picture = Image.fromarray(np.concatenate(list(views), axis=1))
-    pen, style = ImageDraw.Draw(picture), {"fill": "black", "font": ImageFont.load_default(18)}
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(18)
     for number, title in enumerate(VIEWS_DEG):
-        pen.text((number * WIDTH + 12, 10), title, **style)
-    pen.text((12, 34), LEGEND, **style)
+        pen.text((number * WIDTH + 12, 10), title, "black", font)
+    pen.text((12, 34), LEGEND, "black", font)
     picture.save(png := io.BytesIO(), "PNG")
     write_whole(file, png.getvalue())
 

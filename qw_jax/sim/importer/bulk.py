@@ -11,6 +11,7 @@ from qw_jax.reading import read_text
 
 TEXT_LIMIT_BYTES, ASSET_LIMIT_BYTES = 20_000_000, 200_000_000
 MOST_ELEMENTS, MOST_COPIES, MOST_DEPTH, MOST_CELLS = 50_000, 2_000, 100, 100_000_000
+USER_KINDS = ("body", "jnt", "geom", "site", "cam", "tendon", "actuator", "sensor")
 COPYING = ("replicate", "composite", "flexcomp")
 # The attributes whose product is the length of an array that MuJoCo makes, and the longest that we let it be.
 ARRAYS = [
@@ -19,6 +20,7 @@ ARRAYS = [
     ("numeric", ("size",), MOST_ELEMENTS),
     ("size", ("nkey",), MOST_COPIES),
     ("size", ("nuserdata",), MOST_ELEMENTS),
+    *(("size", (f"nuser_{kind}",), MOST_COPIES) for kind in USER_KINDS),
 ]
 
 

@@ -12,6 +12,7 @@ from qw_jax.sim.importer.overrides import Overrides, overridden
 from qw_jax.sim.importer.shapes import Shape
 from qw_jax.sim.importer.skeleton import Skeleton, listed
 
+LEG_LENGTHS_M = (0.02, 3)
 STANDING_SHARES = (0.45, 0.95)  # of the leg length, from hip down to foot: neither lying nor on straight legs
 LEAST_BEND_RAD = 0.5  # a straighter knee can hardly lift its foot
 SOLVED_SHARES = (0.68, 0.76, 0.6, 0.84, 0.52)  # the first that the ranges allow
@@ -63,7 +64,14 @@ def legs_of(skeleton: Skeleton, feet: list[Shape]) -> list[Leg]:
     anchors, axes = skeleton.data.xanchor[skeleton.joints], skeleton.data.xaxis[skeleton.joints] @ skeleton.axes.T
     parents = [link - 1 if link % 3 else -1 for link in range(12)]
     offsets = np.array([skeleton.place(parent, anchor) for parent, anchor in zip(parents, anchors, strict=True)])
-    return [Leg(offsets[3 * i : 3 * i + 3], axes[3 * i : 3 * i + 3], foot.surface) for i, foot in enumerate(feet)]
+    legs = [Leg(offsets[3 * i : 3 * i + 3], axes[3 * i : 3 * i + 3], foot.surface) for i, foot in enumerate(feet)]
+    shortest_m, longest_m = LEG_LENGTHS_M
+    for leg in legs:
+        if not shortest_m <= leg.length_m <= longest_m:
+            raise InputError(
+                f"it has a leg of {leg.length_m:.3g} m, outside {shortest_m} to {longest_m} m; give lengths in metres"
+            )
+    return legs
 
 
 def find_stance(

@@ -132,7 +132,7 @@ def _hull_of(file: Path) -> np.ndarray:
         points = scene.to_mesh().vertices
     except Exception as error:  # each format's reader has errors of its own
         raise InputError(f"its mesh {file} cannot be read ({error}); save it as STL, OBJ or DAE") from None
-    metres = trimesh.units.unit_conversion(scene.units, "meters") if file.suffix.lower() == ".dae" else 1
+    metres = trimesh.units.unit_conversion(str(scene.units), "meters") if file.suffix.lower() == ".dae" else 1
     try:
         return hull(metres * np.array(points), most_vertices=None)
     except (QhullError, ValueError):
