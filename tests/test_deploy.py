@@ -117,6 +117,12 @@ def test_a_fault_while_standing_up_or_walking_ends_in_a_full_damping_stop(go2, f
     assert (robot.sent[-1]["kd"] == go2.metadata["stop_kd"]).all()
 
 
+def test_a_misshapen_reading_is_named_before_anything_moves(go2):
+    with pytest.raises(StopError, match="'joint_pos' must be 12 numbers"):
+        run(robot := Watched(go2, changed(joint_pos=np.zeros(20)), 0), go2)
+    assert not robot.history("kp").any()
+
+
 def test_a_slow_loop_is_stopped_but_one_late_step_or_glitch_is_not(go2):
     with pytest.raises(StopError, match=r"runs at \d\d Hz, and the policy needs 50"):
         run(Watched(go2, stalled(0.01)), go2)

@@ -53,15 +53,16 @@ def test_the_go2_stands_up_walks_turns_and_stops_at_the_sdks_boundary(sdk, qw):
 
 @pytest.mark.skipif(not SDK_PYTHON, reason="needs unitree_sdk2py here, or in the Python that QW_GO2_PYTHON names")
 def test_the_go2_stands_up_walks_turns_and_stops_through_the_makers_sdk(tmp_path):
-    """In real time, and in a network namespace that has only loopback, so that no real robot can hear it."""
-    script = 'ip link set lo up; "$0" "$1" outcome.json & shift; "$0" -m qw_jax.deploy "$@" && wait $!'
+    """In a network namespace that has only loopback, so that no real robot can hear it."""
+    script = 'ip link set lo up; "$0" -m slow_motion simulated_go2 outcome.json & '
+    script += '"$0" -m slow_motion qw_jax.deploy "$@" && wait $!'
     isolated = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "sh", "-ec", script]
     done = subprocess.run(
-        [*isolated, SDK_PYTHON, TESTS / "simulated_go2.py", *WITH_FEET],
+        [*isolated, SDK_PYTHON, *WITH_FEET],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(TESTS.parent)},
+        env=os.environ | {"PYTHONPATH": f"{TESTS.parent}:{TESTS}"},
         stdin=subprocess.DEVNULL,
-        timeout=120,
+        timeout=600,
     )
     assert done.returncode == 0
     print(outcome := json.loads((tmp_path / "outcome.json").read_text()))

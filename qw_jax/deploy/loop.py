@@ -175,7 +175,9 @@ class Loop:
         return drive
 
     def _limited(self, drive: Drive) -> Drive:
-        angles, speeds = (np.ravel(self._sensors.get(name, np.nan)) for name in ("joint_pos", "joint_vel"))
+        angles, speeds = (np.ravel(self._sensors.get(name, ())) for name in ("joint_pos", "joint_vel"))
+        if angles.size != 12 or speeds.size != 12:  # the runtime names the mistake when the robot is to stand
+            angles = speeds = np.full(12, np.nan)
         return self.controller.limited(drive, angles, speeds)
 
     def _send(self, drive: Drive, command: Any = (0.0, 0.0, 0.0)) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import select
@@ -42,6 +43,8 @@ BUTTONS = {
     "Down": "sturdier",
     "Y": "automatic",
 }
+
+log = logging.getLogger(__name__)
 
 
 class Mode(Enum):
@@ -148,6 +151,9 @@ class Keyboard:
             elif key in NUDGES and wish.goal is Mode.WALKING:
                 step = np.minimum(np.abs(wish.limits).max(axis=1) / PRESSES_TO_LIMIT, LARGEST_NUDGE)
                 wish.command = np.clip(wish.command + step * NUDGES[key], *wish.limits.T)
+        if mode is wish.goal is Mode.WALKING:
+            dial = f", dial {wish.quiet:.2f}" if wish.quiet >= 0 else ""
+            log.info("Forward %.2f m/s, left %.2f m/s, turn %.2f rad/s%s.", *wish.command, dial)
 
 
 class Pad(NamedTuple):

@@ -29,6 +29,7 @@ MAX_TILT_DEG = 40.0
 WALK_S, CHECK_S = 5.0, 60.0
 LONGEST_S = 24 * 3600
 LAST_DOMAIN = 232  # of DDS
+STDIN = 0
 
 log = logging.getLogger("qw_jax.deploy")
 
@@ -214,7 +215,7 @@ def _pilots(given: argparse.Namespace, robot: Any, controller: Controller, stack
     if hasattr(robot, "gamepad"):
         pilots.append(Gamepad(robot.gamepad))
     if _has_keyboard():
-        pilots.append(stack.enter_context(Keyboard(sys.stdin.fileno())))
+        pilots.append(stack.enter_context(Keyboard(STDIN)))
     if given.command:
         pilots.append(Script(given.command, math.ceil((given.seconds or WALK_S) * controller.rate_hz)))
     if not pilots:
@@ -225,6 +226,6 @@ def _pilots(given: argparse.Namespace, robot: Any, controller: Controller, stack
 def _has_keyboard() -> bool:
     """A terminal, of which this is the foreground job. A background job that read it would be suspended."""
     try:
-        return os.name == "posix" and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+        return os.name == "posix" and os.tcgetpgrp(STDIN) == os.getpgrp()
     except OSError:
         return False
