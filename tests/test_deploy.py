@@ -69,7 +69,7 @@ def test_it_stands_up_gently_walks_and_lies_down_within_the_torque_limits(go2):
     run(robot, go2)
     heights = robot.history("height")
     assert heights[0] < 0.12 and heights[100] > 0.25 and heights[-1] < 0.12
-    assert np.abs(np.diff(robot.history("q")[:100], axis=0)).max() < 0.03
+    assert np.abs(np.diff(robot.history("q")[1:101], axis=0)).max() < 0.03
     assert np.diff(heights).min() * go2.rate_hz > -0.4  # it never drops
     assert (np.abs(robot.history("asked")) <= go2.torque_limits).all()
     assert robot.travel_m()[0] == pytest.approx(0.8, rel=0.25)
@@ -206,7 +206,8 @@ class Backwards:
     def __init__(self):
         metadata = Controller("go2-quiet").metadata
         self.joint_names, self.foot_names = metadata["joint_names"][::-1], metadata["foot_names"][::-1]
-        Backwards.inner = StandIn(metadata | {"joint_names": self.joint_names, "foot_names": self.foot_names})
+        lists = ("joint_names", "foot_names", "torque_limits")
+        Backwards.inner = StandIn(metadata | {name: metadata[name][::-1] for name in lists})
 
     def read(self): return self.inner.read()
     def write(self, q, kp, kd, torque): self.inner.write(q, kp, kd, torque)
@@ -254,7 +255,8 @@ def test_the_stand_in_takes_imported_robots(tmp_path, style):
     robot = load_robot(write_dog(tmp_path, **style))
     anatomy, (kp, kd) = robot.anatomy, robot.usual_gains
     names = {"joint_names": anatomy.joint_names, "foot_names": anatomy.foot_names}
-    metadata = {"mjcf": robot.xml, "config": {"controller": {"kd": [kd, kd]}}, **names}
+    config = {"controller": {"kd": [kd, kd]}}
+    metadata = {"mjcf": robot.xml, "torque_limits": anatomy.torque_limits, "config": config, **names}
     np.testing.assert_allclose(read_hinges(metadata).axes.reshape(12, 3), robot.model.jnt_axis[robot.joints], atol=1e-6)
     stand_in = StandIn(metadata)
     assert stand_in.data.qpos[2] < 0.7 * robot.standing_height_m

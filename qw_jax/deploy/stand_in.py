@@ -14,17 +14,18 @@ from qw_jax.deploy.robot import SetupError
 TIMESTEP_S = 0.001
 SINK_S = 3.0
 EVERYTHING = str(2**31 - 1)  # as a collision mask: whichever bits the robot's file uses
+UNUSED = {"actuator", "custom", "general", "light", "sensor"}  # tags, in the body of the file and in its defaults
+SCENERY = ("worldbody", "geom")
 
 
 class StandIn:
     """It starts lying on a flat floor. Its time is simulated, and passes as fast as it can unless `real_time`."""
 
     def __init__(self, metadata: dict[str, Any], real_time: bool = False) -> None:
-        self.model = model = _on_a_floor(metadata["mjcf"])
+        self.model = model = _scene(metadata)
         self.data = mujoco.MjData(model)
         joints = [model.joint(name).id for name in metadata["joint_names"]]
         self._angles, self._speeds = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-        self._servos = [list(model.actuator_trnid[:, 0]).index(joint) for joint in joints]
         self._feet = [model.geom(name).id for name in metadata["foot_names"]]
         self._floor = model.geom("qw_floor").id
         self._metronome = Metronome() if real_time else None
@@ -46,9 +47,9 @@ class StandIn:
         }
 
     def write(self, q: np.ndarray, kp: np.ndarray, kd: np.ndarray, torque: np.ndarray) -> None:
-        self.data.ctrl[self._servos] = q
-        self.model.actuator_gainprm[self._servos, 0] = kp
-        self.model.actuator_biasprm[self._servos, :3] = np.column_stack([torque, -kp, -kd])
+        self.data.ctrl[:] = q
+        self.model.actuator_gainprm[:, 0] = kp
+        self.model.actuator_biasprm[:, :3] = np.column_stack([torque, -kp, -kd])
 
     def wait(self, period_s: float) -> None:
         self._advance(period_s)
@@ -68,14 +69,16 @@ class StandIn:
         mujoco.mj_forward(self.model, self.data)
 
 
-def _on_a_floor(mjcf: str) -> mujoco.MjModel:
-    """The XML is edited as text, and loses what physics does not need, so that Python 3.8's old MuJoCo reads it."""
-    root = ElementTree.fromstring(mjcf)
-    for parent, tag in [(root, "sensor"), (root, "custom"), *((world, "geom") for world in root.findall("worldbody"))]:
-        for element in parent.findall(tag):
-            parent.remove(element)
+def _scene(metadata: dict[str, Any]) -> mujoco.MjModel:
+    """The robot on a floor, with servos in the policy's order. It keeps to XML that Python 3.8's old MuJoCo reads."""
+    root = ElementTree.fromstring(metadata["mjcf"])
+    for parent in list(root.iter()):
+        parent[:] = [each for each in parent if each.tag not in UNUSED and (parent.tag, each.tag) != SCENERY]
     floor = {"name": "qw_floor", "type": "plane", "size": "0 0 1", "contype": EVERYTHING, "conaffinity": EVERYTHING}
     ElementTree.SubElement(ElementTree.SubElement(root, "worldbody"), "geom", floor)
+    servos = ElementTree.SubElement(root, "actuator")
+    for joint, limit_nm in zip(metadata["joint_names"], metadata["torque_limits"]):
+        ElementTree.SubElement(servos, "position", joint=joint, gear="1", forcerange=f"{-limit_nm} {limit_nm}")
     try:
         model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, encoding="unicode"))
     except ValueError as error:
