@@ -13,7 +13,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import onnxruntime
@@ -37,6 +36,10 @@ SWITCH_WINDOW_S, SWITCH_WINDOWS = 1.0, 3
 STEPPING_RAD, STEPPING_LEGS = 0.08, 2  # quiet steps swing a joint by 0.2 rad, and less on switches that are stuck
 STANDING_COMMAND = 0.02  # as a share of the largest command
 
+NEEDED_METADATA = {
+    "rate_hz", "joint_names", "foot_names", "default_pose", "joint_limits", "torque_limits", "command_limits",
+    "height_grid", "stop_kd", "self_test", "mjcf",
+}  # fmt: skip
 DIGEST_MARK = "qw-jax-sha256:"
 BLANK_DIGEST = DIGEST_MARK + "0" * 64
 LARGEST_WEIGHT = 1000.0  # trained ones stay under 10
@@ -250,7 +253,7 @@ class Guard:
         plausible[:, self._columns["gravity"].start] &= unit & upright
 
         self.alarms = {}
-        for robot in np.flatnonzero(active & ~plausible.all(axis=1)):
+        for robot in np.flatnonzero(active & ~plausible.all(axis=1)).tolist():
             for name, columns in self._columns.items():
                 if not plausible[robot, columns].all():
                     self._doubt(robot, name, seen[name][robot], int(plausible[robot, columns].argmin()))
@@ -327,8 +330,9 @@ class _Switches:
 
 
 def _max_joint_rad_s(mjcf: str) -> float:
-    listed = ElementTree.fromstring(mjcf).findall(".//numeric[@name='speed_limits']")
-    fastest = max((float(speed) for element in listed for speed in element.get("data", "").split()), default=0)
+    # Not by an XML parser: MuJoCo takes files that those refuse, such as with "--" in a comment.
+    listed = re.search(r"""<numeric(?=[^>]*["']speed_limits["'])[^>]*\bdata\s*=\s*["']([-+.\deE\s]+)""", mjcf)
+    fastest = max(map(float, listed[1].split()), default=0) if listed else 0
     return float(np.clip(2 * fastest, *MAX_JOINT_RAD_S))
 
 
@@ -381,11 +385,11 @@ def _load(file: Path) -> tuple[bytes, onnxruntime.InferenceSession, dict[str, An
         raise PolicyError(f"{file} is not a whole qw-jax controller; write one with `qw export`.")
     if metadata["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise PolicyError(f"{file} has format {metadata['format_version']}, newer than this qw-jax reads; upgrade it.")
-    try:
-        inputs, expected = metadata["self_test"]["inputs"], metadata["self_test"]["outputs"]
-        _max_joint_rad_s(metadata["mjcf"])
-    except (KeyError, TypeError, ValueError, ElementTree.ParseError):
-        raise damaged from None
+    if not metadata.keys() >= NEEDED_METADATA:
+        raise damaged
+    inputs, expected = metadata["self_test"].get("inputs"), metadata["self_test"].get("outputs")
+    if not (inputs and expected):
+        raise damaged
 
     engine = f"onnxruntime {onnxruntime.__version__}"
     try:

@@ -191,3 +191,11 @@ def test_unknown_cells_of_the_map_take_their_neighbours_height():
     assert np.abs(targets(step) - targets(None)).max() > 1e-3
     np.testing.assert_equal(targets(np.where((x < 0) | (x > 0.7), np.nan, step)), targets(step))
     np.testing.assert_equal(targets(np.full(63, np.inf)), targets(None))
+
+
+@pytest.mark.parametrize(("name", "most_rad_s"), [("go2-quiet", 2 * 30.1), ("aibo-quiet", 50)])
+def test_the_speed_guard_follows_the_robots_motors(name, most_rad_s):
+    controller = Controller(name)
+    for speed, stops in ((most_rad_s - 1, False), (most_rad_s + 1, True)):
+        controller.reset()
+        assert is_stop(controller.step(**inputs(controller, joint_vel=[speed] * 12))) == stops
