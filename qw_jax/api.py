@@ -36,16 +36,21 @@ def train(
     """Train, export, evaluate and report, and return the run folder.
 
     `settings` change the recipe, as in `steps=2e6, ppo={"robots": 256}`. `resume` goes on with a folder instead, and
-    takes no settings. `on_progress` gets each iteration's metrics. With `eval_runs=0`, the evaluation is left out.
+    takes no settings. `on_progress` gets each iteration's metrics. With `eval_runs=0`, the evaluation is left out,
+    but not the verdict.
     """
     from qw_jax.recipes.compose import compose
+    from qw_jax.recipes.limits import check_cluster, check_limits
     from qw_jax.recipes.run_folder import runs_in
+    from qw_jax.studies.settings import TrainCounts
 
-    if seeds < 1 or eval_runs < 0:
-        raise InputError("A run needs --seeds of 1 or more, and --eval-runs of 0 or more.")
+    counts = validated(TrainCounts, {"seeds": seeds, "eval_runs": eval_runs})
+    seeds, eval_runs = counts.seeds, counts.eval_runs
+    check_cluster(cluster or Cluster())
     config_file = _path(config) if config else None
     if resume is None:
-        compose(recipe, config_file, settings, on_cpu=True)  # so that bad input is refused before JAX loads
+        # Bad input is refused before JAX loads.
+        check_limits(compose(recipe, config_file, settings, on_cpu=True), seeds)
     elif recipe or out or config or init_from or settings or seeds != 1:
         raise InputError("--resume takes every setting from the run; to change one, start a new run with --init-from.")
     else:
@@ -53,8 +58,9 @@ def train(
 
     from qw_jax.learn import devices
     from qw_jax.recipes.creation import create_runs
-    from qw_jax.recipes.training import finish_runs
+    from qw_jax.recipes.training import check_resumable, finish_runs
     from qw_jax.studies.run_report import write_run_report
+    from qw_jax.studies.verdict import with_verdict
 
     devices.prepare(cluster)
     devices.warn_of_unused_gpu()
@@ -62,7 +68,9 @@ def train(
         composed = compose(recipe, config_file, settings, devices.on_cpu())
         resume = create_runs(composed, _path(out) if out else None, seeds, init_from)
     runs = runs_in(folder := _path(resume))
-    finish_runs(runs, on_progress or (lambda _: None))
+    for run in runs:
+        check_resumable(run)
+    finish_runs(runs, on_progress or (lambda _: None), with_verdict)
     for run in runs if devices.is_writer() else ():
         write_run_report(run, eval_runs)
     return folder
@@ -85,13 +93,18 @@ def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bo
     if out.suffix != ".onnx":
         raise InputError(f"{out} does not end in .onnx; name it so.")
     if flat:
-        from qw_jax.recipes.exporting import flat_files
+        from qw_jax.recipes.flat_export import flat_files
 
-        files = dict(zip((out, out.with_suffix(".yaml")), flat_files(opened), strict=True))
+        files = flat_files(opened, out)
+    elif opened.run and not opened.run.finished:
+        from qw_jax.studies.verdict import with_verdict
+
+        files = {out: with_verdict(opened.file.read_bytes())}
     else:
         files = {out: opened.file.read_bytes()}
     for file, content in files.items():
-        refuse_to_replace(file, force or (file.is_file() and file.read_bytes() == content))
+        same = file.is_file() and file.stat().st_size == len(content) and file.read_bytes() == content
+        refuse_to_replace(file, force or same)
     for file, content in files.items():
         write_whole(file, content)
     return out

@@ -37,24 +37,40 @@ def described(cls: type) -> dict[str, str]:
 def validated(cls: type[T], values: Mapping[str, Any]) -> T:
     """Settings from plain values or text, with the first fault put in one sentence."""
     try:
-        return pydantic.TypeAdapter(cls).validate_python(values)
+        result = pydantic.TypeAdapter(cls).validate_python(values)
     except pydantic.ValidationError as errors:
-        error = errors.errors()[0]
+        raise _in_words(cls, errors.errors()[0]) from None
+    _refuse_switches_as_numbers(values, result, "")
+    return result
+
+
+def _refuse_switches_as_numbers(given: Any, result: Any, name: str) -> None:
+    """pydantic reads `true` as 1.0, and its strict mode would refuse the text of flags too."""
+    if isinstance(given, bool) and not isinstance(result, bool):
+        raise InputError(f"The setting '{name}' cannot be {str(given).lower()}: it should be a number.")
+    if isinstance(given, Mapping):
+        for key, value in given.items():
+            part = result[key] if isinstance(result, Mapping) else getattr(result, key)
+            _refuse_switches_as_numbers(value, part, f"{name}.{key}" if name else key)
+    elif isinstance(given, list | tuple):
+        for value, part in zip(given, result, strict=True):
+            _refuse_switches_as_numbers(value, part, name)
+
+
+def _in_words(cls: type, error: Mapping[str, Any]) -> InputError:
     name = ".".join(part for part in error["loc"] if isinstance(part, str))
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if error["type"] == "unexpected_keyword_argument":
-        raise unknown("setting", name, described(cls))
+        return unknown("setting", name, described(cls))
     if error["type"] == "missing" and isinstance(error["loc"][-1], str):
-        raise InputError(f"The setting '{name}' is needed too; give it a value.")
+        return InputError(f"The setting '{name}' is needed too; give it a value.")
     if error["type"] in ("tuple_type", "too_long", "missing"):
         reason = "it takes a list with as many numbers as --help shows"
-    raise InputError(f"The setting '{name}' cannot be {error['input']!r}: {reason[0].lower()}{reason[1:]}.")
+    return InputError(f"The setting '{name}' cannot be {error['input']!r}: {reason[0].lower()}{reason[1:]}.")
 
 
 def _number(value: Any) -> Any:
     """Let whole numbers be typed as 2e7 or 20_000_000."""
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
     try:
         return float(value) if isinstance(value, str) else value
     except ValueError:

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,9 +14,11 @@ os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "1")
+# A shell starts background jobs with Ctrl-C ignored, and children inherit that unless there is a handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
-from qw_jax.cli import main
-from qw_jax.learn import devices
+from qw_jax.cli import main  # noqa: E402
+from qw_jax.learn import devices  # noqa: E402
 
 devices.prepare()  # before any test starts JAX, so that this process compiles the same programs as `qw` does
 

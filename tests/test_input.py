@@ -36,7 +36,20 @@ BAD = {
     "train --randomisation.payload-kg -5 0": "trunk",
     "train --controller.gait.swing-share 0.4": "frequency_hz' is needed",
     "train --controller.hidden 33": "even",
-    "train --seeds 0": "--seeds",
+    "train --seeds 0": "'seeds' cannot be",
+    "train --seeds 1e7": "1000",
+    "train --seed 2147483647 --seeds 2": "'seed' cannot be",
+    "train --eval-runs 1e7": "10000",
+    "train --steps 1e18": "the limit is",
+    "train --controller.hidden 128 1e9": "the limit is 8,192",
+    "train --task.substeps 1e9": "the limit is 1,000",
+    "eval aibo-quiet --runs 1e7": "10000",
+    "compare aibo-quiet --runs 1e7": "10000",
+    "reproduce quiet --out r --train --seeds 1e7": "1000",
+    "train --processes 10000000": "1 to 10,000",
+    "play aibo-quiet --video a.gif --seconds 300 --width 1920": ".mp4",
+    "bench --robots 1e9": "1000000",
+    "bench --seconds 1e9": "3600",
     "train --config missing.toml": "missing.toml",
     "train --resume nowhere": "not a run folder",
     "train --resume . --steps 5": "--init-from",
@@ -69,6 +82,9 @@ def test_bad_flags(words, refused, tmp_path):
         ("[ppo]\nepoch = 2", "did you mean 'ppo.epochs'"),
         ("ppo = 3", "'ppo'"),
         ("steps = true", "'steps' cannot be"),
+        ("[controller]\nkp = [true, 7]", "'controller.kp' cannot be true"),
+        ("[ppo]\nclip = true", "'ppo.clip' cannot be true"),
+        ("[rewards]\ntilt = false", "'rewards.tilt' cannot be false"),
         ("[rewards]\ntilt = 'big'", "'rewards.tilt' cannot be"),
         ("format_version = 99", "upgrade"),
         ("format_version = 1\nsteps = 5", "lacks"),
@@ -78,6 +94,12 @@ def test_bad_flags(words, refused, tmp_path):
 def test_broken_configs(text, said, refused):
     Path("my.toml").write_text(text)
     assert said in refused("train", "quiet", "--config", "my.toml")
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "runs/a"]])
+def test_a_dangling_link_is_named(out, refused):
+    Path("runs").symlink_to("unmounted/disk")
+    assert "runs is a link to unmounted/disk" in refused("train", *out)
 
 
 def from_flags(*words):

@@ -223,3 +223,10 @@ def test_the_table_and_warnings_show_names_as_typed(capsys):
     out, err = capsys.readouterr()
     assert name in out and name in err
     assert f"{level_db(np.sign(tone())):.2f}" in out
+
+
+def test_a_header_that_claims_two_gigahertz_is_refused(refused):
+    content = bytearray(wav_bytes(np.sin(np.arange(48_000))))
+    content[24:28] = (2_000_000_000).to_bytes(4, "little")
+    Path("fast.wav").write_bytes(content)
+    assert "2,000,000,000 Hz" in refused("loudness", "fast.wav")

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import wave
+from pathlib import Path
 
 import av
 import numpy as np
@@ -12,8 +13,10 @@ from conftest import run_qw
 from glfw import KEY_LEFT, KEY_SPACE, KEY_UP
 
 import qw_jax
-from qw_jax.studies.page import Sounds, render_page
+from qw_jax.studies.page import Sounds, page_title, render_page
 from qw_jax.studies.quiet_paper import claims
+from qw_jax.studies.reproduction import prepare_folder, write_results
+from qw_jax.studies.settings import ReproduceSettings
 from qw_jax.studies.tables import Table
 from qw_jax.studies.viewer import steered
 
@@ -95,6 +98,25 @@ def test_reproduce_train_prints_the_cost_skips_what_is_done_and_resumes_the_rest
     assert done.stderr.startswith("1 of 2 runs are left to train") and "Resuming at iteration 55" in done.stderr
     assert done.returncode == 0 and (stopped / "policy.onnx").exists()
     assert (finished / "policy.onnx").stat().st_mtime_ns == before
+
+
+def test_compare_replaces_only_a_comparison(tiny_run, refused, qw):
+    shutil.copy(tiny_run / "report.html", "report.html")
+    quick = "compare", "aibo-quiet", "--runs", 1, "--ramp", "false", "--out"
+    assert "already exists" in refused(*quick, "report.html")
+    Path("old.html").write_text(render_page("Comparison", "", {}))
+    assert "aibo-quiet: PASSES" in qw(*quick, "old.html").stdout
+    assert "PASSES" in Path("old.html").read_text()
+
+
+def test_reproduce_keeps_other_results_and_refuses_a_runs_folder(tiny_run, tmp_path, qw):
+    for paper in ("quiet", "multigait", "multigait"):
+        prepare_folder(tmp_path, ReproduceSettings())
+        write_results(tmp_path, render_page(paper, "", {}), {"paper": paper})
+    titles = {file.name: page_title(file) for file in tmp_path.glob("*.html")}
+    assert titles == {"report.html": "multigait", "report-1.html": "quiet"}
+    assert json.loads((tmp_path / "figures-1.json").read_text()) == {"paper": "quiet"}
+    assert "another --out" in qw("reproduce", "quiet", "--out", tiny_run).stderr
 
 
 def test_a_video_has_moving_pictures_and_footsteps(tmp_path):

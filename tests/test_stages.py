@@ -6,15 +6,16 @@ import runpy
 import shutil
 from pathlib import Path
 
+import filelock
 import jax
 import numpy as np
 import pytest
 
 import qw_jax
-from qw_jax.control.export import stored_weights
+from qw_jax.control.export import stored_weights, with_metadata
 from qw_jax.control.network import within
 from qw_jax.learn.logs import read_metrics
-from qw_jax.recipes import config
+from qw_jax.recipes import config, run_folder
 from qw_jax.recipes.compose import compose
 from qw_jax.recipes.multigait import EG, MULTIGAIT
 from qw_jax.recipes.policy import open_policy
@@ -62,6 +63,8 @@ def test_all_stages_end_in_one_file(run):
     assert alone.keys() == inside.keys() and all(np.array_equal(alone[name], inside[name]) for name in alone)
     assert policy.controller.inputs == ["joint_pos", "joint_vel", "gravity", "gyro", "heights", "command"]
     assert policy.controller.metadata["survey"] == json.loads((run / "survey.json").read_text())["survey"]
+    assert policy.steps_trained == 640 + 3 * 32 * policy.recipe.controller.steps_per_choice
+    assert all("verdict" in open_policy(folder).controller.metadata for folder in (run, run / "stages/pace"))
 
 
 def test_the_selectors_stage_resumes_to_the_same_weights(run, tmp_path):
@@ -71,6 +74,32 @@ def test_the_selectors_stage_resumes_to_the_same_weights(run, tmp_path):
     qw_jax.train(resume=copy, eval_runs=0)
     again, first = (stored_weights(folder / "policy.onnx") for folder in (copy, run))
     assert all(np.array_equal(again[name], first[name]) for name in first)
+
+
+def test_a_stage_that_another_process_trains_is_waited_for(run, tmp_path, monkeypatch):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    shutil.rmtree(copy / "checkpoints/3")
+    (copy / "policy.onnx").unlink()
+    stage = copy / "stages/pace"
+    parked = (stage / "policy.onnx").rename(tmp_path / "parked.onnx")
+    other = filelock.FileLock(stage / ".lock")
+    other.acquire()
+
+    def finish_the_stage(*message):
+        parked.rename(stage / "policy.onnx")
+        other.release()
+
+    monkeypatch.setattr(run_folder.log, "info", finish_the_stage)  # it says that it waits
+    qw_jax.train(resume=copy, eval_runs=0)
+    assert not parked.exists() and (copy / "policy.onnx").exists()
+
+
+def test_stages_count_the_steps_of_their_common_start_once(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    file = copy / "stages/pace/policy.onnx"
+    file.write_bytes(with_metadata(file.read_bytes(), {"steps_trained": 1_000_640, "steps_inherited": 1_000_000}))
+    (copy / "policy.onnx").unlink()
+    assert open_policy(copy).steps_trained == 1_000_000 + open_policy(run).steps_trained
 
 
 def test_a_config_adds_and_removes_gaits(tmp_path):

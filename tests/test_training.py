@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import TINY, TINY_ITERATIONS
-from runs import curve, start, wait_for
+from runs import curve, cut_back, start, wait_for
 
 from qw_jax.cli import main
 from qw_jax.control.export import stored_weights
@@ -19,15 +19,6 @@ def final_state(folder):
     return Checkpoints(folder / "checkpoints").newest()
 
 
-def cut_back(tiny_run, folder):
-    """A copy of the run, as it was ten iterations before its end."""
-    shutil.copytree(tiny_run, folder)
-    (folder / "policy.onnx").unlink()
-    for iteration in (TINY_ITERATIONS, TINY_ITERATIONS - 5):
-        shutil.rmtree(folder / "checkpoints" / str(iteration))
-    return folder
-
-
 def assert_same_run(folder, tiny_run):
     np.testing.assert_equal(final_state(folder), final_state(tiny_run))
     np.testing.assert_array_equal(curve(folder), curve(tiny_run))
@@ -35,9 +26,10 @@ def assert_same_run(folder, tiny_run):
 
 
 def test_a_run_folder_is_complete(tiny_run):
-    names = {entry.name for entry in tiny_run.iterdir()}
+    names = {entry.name for entry in tiny_run.iterdir()} - {".lock"}
     assert names == {
         "config.toml",
+        "started.json",
         "robot.xml",
         "checkpoints",
         "metrics.jsonl",
@@ -56,7 +48,7 @@ def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, 
     assert "--resume" in process.communicate()[1] and process.returncode == 130
 
     folder = (tmp_path / "first").rename(tmp_path / "moved")
-    process = start("--resume", folder)
+    process = start("--resume", folder, TMPDIR=str(tmp_path))
     wait_for(process, folder, 30)  # a checkpoint is being written now
     process.send_signal(signal.SIGSTOP)
     assert "Another process" in qw("train", "--resume", folder).stderr
@@ -69,6 +61,7 @@ def test_after_ctrl_c_and_kill_9_a_moved_run_ends_as_if_never_stopped(tiny_run, 
 
 def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path, qw):
     folder = shutil.copytree(tiny_run, tmp_path / "run")
+    (folder / "policy.onnx").unlink()
     largest = max(
         (f for f in (folder / "checkpoints" / str(TINY_ITERATIONS)).rglob("*") if f.is_file()), key=os.path.getsize
     )
@@ -78,7 +71,10 @@ def test_a_damaged_newest_checkpoint_falls_back_and_says_so(tiny_run, tmp_path, 
     done = qw("train", "--resume", folder, "--eval-runs", 1)
     assert f"is damaged; using checkpoint {TINY_ITERATIONS - 5}" in done.stderr
     assert_same_run(folder, tiny_run)
-    assert json.loads((folder / "eval.json").read_text())["runs"] == 1
+    figures, page = json.loads((folder / "eval.json").read_text()), (folder / "report.html").read_text()
+    assert figures["runs"] == 1 and not figures["verdict"]["passed"]  # 46,080 steps teach no walk
+    assert f"Verdict: FAILS. {figures['verdict']['summary']}" in done.stdout
+    assert page.index("FAILS.") < page.index("data:video/mp4") < page.index("<table")
 
 
 def test_a_run_with_only_damaged_checkpoints_is_refused_and_kept(tiny_run, tmp_path, refused):
@@ -110,10 +106,11 @@ def test_a_finished_run_whose_checkpoints_were_deleted_is_not_trained_again(tiny
 
 @pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
 def test_a_run_stored_by_a_release_opens_and_goes_on(stored, tmp_path):
-    folder = shutil.copytree(stored, tmp_path / "run")
+    folder = shutil.copytree(stored, tmp_path / "lab [2027]")
     before = open_policy(folder)
     assert before.recipe.steps == 46080 and before.robot.name == "aibo"
     weights = stored_weights(before.file)["kernel_0"]
+    (folder / "policy.onnx").unlink(missing_ok=True)
     main(["train", "--resume", str(folder), "--eval-runs", "0"])
     assert list(curve(folder, "iteration")) == list(range(1, 61))
     assert np.corrcoef(stored_weights(folder / "policy.onnx")["kernel_0"].ravel(), weights.ravel())[0, 1] > 0.95
@@ -148,3 +145,4 @@ def test_init_from_starts_with_the_policys_weights(tiny_run, tmp_path, qw):
     assert first == theirs[-1] != theirs[0]
     ours, initial = (stored_weights(folder / "policy.onnx")["kernel_0"] for folder in (tmp_path / "run", tiny_run))
     assert 0.5 < np.corrcoef(ours.ravel(), initial.ravel())[0, 1] < 1  # another seed's own start would give 0
+    assert open_policy(tmp_path / "run").steps_trained == 2 * 46080

@@ -1,6 +1,7 @@
 """The `qw` command. Each subcommand is a module with a `main`, imported only when it is used."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -27,6 +28,8 @@ def main(argv: list[str] | None = None) -> None:
         lines = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
         print(f"usage: qw COMMAND [...]\n\n{lines}\n\n`qw COMMAND --help` lists a command's flags.")
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be in the terminal's encoding
     try:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
@@ -36,7 +39,9 @@ def main(argv: list[str] | None = None) -> None:
     except TrainingError as error:
         _fail(str(error), 1)
     except OSError as error:
-        _fail(f"{error.strerror}: {error.filename}." if error.filename else f"{error}.", 2)
+        _fail(f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror or error}.", 2)
+    except MemoryError:
+        _fail("There is not enough memory for this; ask for fewer robots, runs or seconds.", 1)
     except KeyboardInterrupt:
         _fail("Stopped." + " Go on with `qw train --resume FOLDER`." * (command == "train"), 130)
 

@@ -16,12 +16,15 @@ def main(argv: list[str]) -> None:
     parser.add_settings(EvalSettings)
     given, settings = parser.parse(argv)
     from qw_jax.cli import output
-    from qw_jax.studies.comparison import compare
+    from qw_jax.studies.comparison import compare, verdicts_by_name
     from qw_jax.studies.tables import measures_table
 
-    results = compare(given.policies, validated(EvalSettings, settings), given.out, given.force)
+    results = compare(given.policies, validated(EvalSettings, settings), given.out.expanduser(), given.force)
     if given.json:
         output.print_json(results)
     else:
-        output.print_table(measures_table({name: result["seeds"] for name, result in results.items()}))
+        columns = {name: result["seeds"] for name, result in results.items()}
+        output.print_table(measures_table(columns))
+        for name, verdict in verdicts_by_name(columns).items():
+            output.print_verdict(verdict, name)
         print(f"Report: {given.out}")

@@ -20,3 +20,4 @@ def main(argv: list[str]) -> None:
     else:
         for table in evaluation_tables(given.policy, figures):
             output.print_table(table)
+        output.print_verdict(figures["verdict"])

@@ -53,11 +53,12 @@ class Parser(argparse.ArgumentParser):
         defaults: Mapping[str, Any] | None = None,
         tables: Sequence[str] = (),
         skip: Sequence[str] = (),
+        title: str = "settings",
     ) -> None:
         """A flag for each setting. `tables` take any key, as in `--rewards.tilt`."""
         defaults = defaults or {field.name: field.default for field in dataclasses.fields(group)}
         self._open_tables += [f"{table}." for table in tables]
-        section = self.add_argument_group("settings")
+        section = self.add_argument_group(title)
         for name, about in described(group).items():
             if name in tables:
                 current = ", ".join(

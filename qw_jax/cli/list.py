@@ -18,7 +18,7 @@ def main(argv: list[str]) -> None:
     lists = {
         "recipes": {name: about for name, (_, about) in RECIPES.items()},
         "robots": {r.name: f"{r.mass_kg:.1f} kg, with legs of {100 * r.leg_length_m:.0f} cm" for r in robots},
-        "policies": {p.name: f"{p.recipe.recipe} on the {p.robot.name}, {p.recipe.steps:,} steps" for p in policies},
+        "policies": {p.name: f"{p.recipe.recipe} on the {p.robot.name}, {p.steps_trained:,} steps" for p in policies},
     }
     if given.json:
         output.print_json(lists)

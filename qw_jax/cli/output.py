@@ -12,7 +12,7 @@ import rich.progress
 import rich.table
 from rich.console import Console
 
-from qw_jax.studies.tables import Table
+from qw_jax.studies.tables import Table, verdict_lines
 
 LINE_EVERY_S = 30  # between progress lines, where there is no terminal to redraw
 RATE_SMOOTHING = 0.05
@@ -50,6 +50,13 @@ def print_table(table: Table, justify: Any = "right") -> None:
     for row in table.rows:
         shown.add_row(*row)
     _console().print(shown)
+
+
+def print_verdict(verdict: dict[str, Any], title: str = "Verdict") -> None:
+    headline, *advice = verdict_lines(verdict)
+    _console().print(f"{title}: {headline}", style="green" if verdict["passed"] else "bold red", soft_wrap=True)
+    for line in advice:
+        print(line)
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
 """`qw train`."""
 
 import json
+from pathlib import Path
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
 from qw_jax.recipes import config
 from qw_jax.recipes.catalogue import DEFAULT, RECIPES, named_recipe
 from qw_jax.recipes.recipe import Recipe
+from qw_jax.settings import described, validated
+from qw_jax.studies.settings import TrainCounts
 
 
 def _parser(argv: list[str]) -> Parser:
@@ -16,14 +19,13 @@ def _parser(argv: list[str]) -> Parser:
     parser.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
     parser.add_argument("--init-from", metavar="POLICY", help=f"Start from these weights. {POLICY_HELP}")
     parser.add_argument("--resume", metavar="DIR", help="Go on exactly where this run or sweep stopped.")
-    parser.add_argument("--seeds", type=int, default=1, metavar="N", help="Train N seeds in one compiled program.")
-    parser.add_argument("--eval-runs", type=int, default=100, metavar="N", help="Of the evaluation; 0 skips it. [100]")
     hosts = parser.add_argument_group("several hosts (found without flags under Slurm and on TPU pods)")
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="The address of process 0.")
     hosts.add_argument("--processes", type=int, metavar="N", help="How many processes there are.")
     hosts.add_argument("--process-id", type=int, metavar="I", help="This one's number, from 0.")
     defaults = config.flatten(config.as_data(named_recipe(shown)))
     parser.add_settings(Recipe, defaults, (*config.REWARD_TABLES, config.GAITS), ["recipe"])
+    parser.add_settings(TrainCounts, title="seeds and evaluation")
     parser.add_switch_off(config.OPTIONAL_TABLES)
     return parser
 
@@ -33,20 +35,31 @@ def main(argv: list[str]) -> None:
     from qw_jax import api
     from qw_jax.cli import output
     from qw_jax.learn.settings import Cluster
-    from qw_jax.recipes.run_folder import runs_in
-    from qw_jax.studies.tables import measures_table
 
     hosts = given.coordinator, given.processes, given.process_id
     cluster = Cluster(*hosts) if any(value is not None for value in hosts) else None
-    own = {name: getattr(given, name) for name in ("out", "config", "init_from", "seeds", "resume", "eval_runs")}
+    own = {name: getattr(given, name) for name in ("out", "config", "init_from", "resume")}
+    counts = {name: settings.pop(name) for name in described(TrainCounts) if name in settings}
     with output.training_progress() as watch:
-        folder = api.train(given.recipe, on_progress=watch, cluster=cluster, **own, **settings)
+        folder = api.train(given.recipe, on_progress=watch, cluster=cluster, **own, **counts, **settings)
 
     from qw_jax.learn.devices import is_writer
 
     if is_writer():
-        runs = runs_in(folder)
-        if given.eval_runs:
-            output.print_table(measures_table({str(folder): [json.loads(run.eval_file.read_text()) for run in runs]}))
-        for run in runs:
-            print(f"Policy: {run.policy_file}\nReport: {run.report_file}")
+        _print_results(folder, validated(TrainCounts, counts).eval_runs > 0)
+
+
+def _print_results(folder: Path, evaluated: bool) -> None:
+    from qw_jax.cli import output
+    from qw_jax.recipes.policy import open_policy
+    from qw_jax.recipes.run_folder import runs_in
+    from qw_jax.studies.tables import measures_table
+    from qw_jax.studies.verdict import stored_verdict
+
+    runs = runs_in(folder)
+    figures = {run: json.loads(run.eval_file.read_bytes()) for run in runs if evaluated}
+    if evaluated:
+        output.print_table(measures_table({str(folder): list(figures.values())}))
+    for run in runs:
+        output.print_verdict(figures[run]["verdict"] if evaluated else stored_verdict(open_policy(run.path)))
+        print(f"Policy: {run.policy_file}\nReport: {run.report_file}")

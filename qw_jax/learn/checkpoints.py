@@ -1,19 +1,29 @@
-"""Orbax checkpoints: one folder for each saved iteration, checked against a digest when read."""
+"""Orbax checkpoints: one folder for each saved iteration, checked against a digest when written and when read."""
 
+import contextlib
+import errno
 import hashlib
 import logging
+import os
+import re
 import shutil
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
 
-from qw_jax.errors import InputError
+from qw_jax.errors import InputError, TrainingError
+from qw_jax.files import make_folder
 
 KEPT = 3
 DIGEST = "sha256"
+ITEM = "default"  # the subfolder that CheckpointManager writes; runs of formats 1 and 2 have none
+ARRAY_KEY = "/.zarray"
+SPARE_BYTES = 1_000_000  # for Orbax's own files
+PLAIN_PATH = re.compile(r"[\w /-]+(\.[a-zA-Z0-9][\w /-]*)*", re.ASCII)
 Arrays = dict[str, np.ndarray]
 
 log = logging.getLogger(__name__)
@@ -45,10 +55,47 @@ def _digest(arrays: Arrays) -> np.ndarray:
     return np.frombuffer(digest.digest(), np.uint8)
 
 
-def _checkpointer() -> ocp.Checkpointer:
+@contextlib.contextmanager
+def _plain_path(folder: Path) -> Iterator[Path]:
+    """The folder, or a link to it. Orbax and TensorStore take brackets, backslashes and more in a path for syntax."""
+    if os.name != "posix" or PLAIN_PATH.fullmatch(str(folder)):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(dir=None if PLAIN_PATH.fullmatch(tempfile.gettempdir()) else "/tmp") as scratch:
+        link = Path(scratch) / "checkpoints"
+        link.symlink_to(folder)
+        yield link
+
+
+def _write(folder: Path, iteration: int, arrays: Arrays) -> None:
+    import orbax.checkpoint as ocp  # slow to import, and not needed until the first checkpoint
+
     me = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me}, barrier_sync_key_prefix=str(me))
-    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)
+    options = ocp.CheckpointManagerOptions(
+        max_to_keep=KEPT,
+        create=False,
+        cleanup_tmp_directories=True,
+        enable_async_checkpointing=False,
+        multiprocessing_options=alone,
+    )
+    handler = ocp.PyTreeCheckpointHandler(use_ocdbt=True, use_zarr3=False, multiprocessing_options=alone)
+    with ocp.CheckpointManager(folder, options=options, item_handlers=handler) as manager:
+        manager.save(iteration, args=ocp.args.PyTreeSave(arrays), force=True)
+
+
+def _read(folder: Path) -> Arrays:
+    """One array at a time. Orbax reads all at once, and prints a traceback for each after one has failed."""
+    import tensorstore
+
+    item = folder / ITEM if (folder / ITEM).is_dir() else folder
+    store = tensorstore.KvStore.open({"driver": "ocdbt", "base": {"driver": "file", "path": f"{item}/"}}).result()
+    keys = [key.decode() for key in store.list().result()]
+    names = [key.removesuffix(ARRAY_KEY) for key in keys if key.endswith(ARRAY_KEY)]
+    return {
+        name: tensorstore.open({"driver": "zarr"}, kvstore=store / f"{name}/").result().read().result()
+        for name in names
+    }
 
 
 class Checkpoints:
@@ -57,20 +104,36 @@ class Checkpoints:
 
     def iterations(self) -> list[int]:
         """Orbax gives a checkpoint its number only when it is complete."""
-        return sorted(int(entry.name) for entry in self.folder.glob("*") if entry.name.isdigit())
+        return sorted(int(entry.name) for entry in self.folder.glob("*") if entry.name.isdecimal())
 
     def save(self, iteration: int, state: Any) -> None:
+        """Write a checkpoint and read it back. One that fails raises an OSError or a TrainingError."""
         arrays = named(state)
-        _checkpointer().save(self.folder / str(iteration), arrays | {DIGEST: _digest(arrays)}, force=True)
-        older = [number for number in self.iterations() if number <= iteration][:-KEPT]
-        for stale in [*(self.folder / str(number) for number in older), *self.folder.glob("*orbax-checkpoint-tmp*")]:
-            shutil.rmtree(stale)
+        digest = _digest(arrays)
+        if self._holds(iteration, digest):
+            return
+        make_folder(self.folder)
+        # A run comes back to an iteration only when these were found damaged.
+        for damaged in [number for number in self.iterations() if number >= iteration]:
+            shutil.rmtree(self.folder / str(damaged))
+        if shutil.disk_usage(self.folder).free < sum(array.nbytes for array in arrays.values()) + SPARE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        try:
+            with _plain_path(self.folder) as folder:
+                _write(folder, iteration, arrays | {DIGEST: digest})
+        except OSError:
+            raise
+        except Exception as error:  # Orbax and TensorStore report a failed write with many kinds of error
+            raise TrainingError(re.split(r" \[|\n", str(error))[0]) from error
+        if not self._holds(iteration, digest):
+            shutil.rmtree(self.folder / str(iteration), ignore_errors=True)
+            raise TrainingError("it did not read back as written")
 
     def newest(self) -> Arrays | None:
         """The newest intact checkpoint, or None if none was ever saved."""
         saved = self.iterations()
         for iteration in reversed(saved):
-            if arrays := self._read(iteration):
+            if arrays := self._intact(iteration):
                 if iteration != saved[-1]:
                     log.warning(
                         "Checkpoint %d in %s is damaged; using checkpoint %d.", saved[-1], self.folder, iteration
@@ -80,10 +143,15 @@ class Checkpoints:
             raise InputError(f"Every checkpoint in {self.folder} is damaged; restore a copy, or start a new run.")
         return None
 
-    def _read(self, iteration: int) -> Arrays | None:
-        try:
-            arrays = dict(_checkpointer().restore(self.folder / str(iteration)))
-            digest = arrays.pop(DIGEST)
-            return arrays if np.array_equal(digest, _digest(arrays)) else None
-        except Exception:  # Orbax and TensorStore report damage with many kinds of error
-            return None
+    def _holds(self, iteration: int, digest: np.ndarray) -> bool:
+        stored = self._intact(iteration) if iteration in self.iterations() else None
+        return stored is not None and np.array_equal(_digest(stored), digest)
+
+    def _intact(self, iteration: int) -> Arrays | None:
+        with _plain_path(self.folder) as folder:
+            try:
+                arrays = _read(folder / str(iteration))
+            except ValueError:  # TensorStore's error for damage of any kind
+                return None
+        digest = arrays.pop(DIGEST, None)
+        return arrays if digest is not None and np.array_equal(digest, _digest(arrays)) else None

@@ -13,10 +13,10 @@ from qw_jax.learn import devices
 from qw_jax.learn.sweep import check_fits
 from qw_jax.recipes.assemble import make_learner
 from qw_jax.recipes.checks import check_recipe
-from qw_jax.recipes.exporting import trained_actor
+from qw_jax.recipes.exporting import check_exportable, trained_actor
 from qw_jax.recipes.policy import Policy, open_policy
 from qw_jax.recipes.recipe import Recipe
-from qw_jax.recipes.run_folder import RunFolder, claim_folder
+from qw_jax.recipes.run_folder import RunFolder, claimed_folder
 from qw_jax.recipes.stages import earlier_stages
 from qw_jax.recipes.variants import single_gait
 from qw_jax.sim.engines import choose_engine
@@ -36,18 +36,20 @@ def create_runs(recipe: Recipe, out: Path | None, seeds: int, init_from: str | P
         for stage in first_stages.values():
             trained_actor(initial, stage)
     finished = _finished_gaits(recipe, robot, initial)
+    check_exportable(recipe, robot)
     if out is None and jax.process_count() > 1:
         raise InputError("Several hosts need a folder that all of them can read; give it with --out.")
 
-    refusal = None
+    refusal: Exception | None = None
     if devices.is_writer():
         try:
-            out = claim_folder(out, Path(f"{Path(recipe.robot).stem}-{recipe.recipe}").name)
-            for seed in range(recipe.seed, recipe.seed + seeds):
-                run = RunFolder(out if seeds == 1 else out / f"seed-{seed}")
-                _create(run, replace(recipe, seed=seed), robot, initial.file if initial else None, finished)
+            with claimed_folder(out, Path(f"{Path(recipe.robot).stem}-{recipe.recipe}").name) as folder:
+                for seed in range(recipe.seed, recipe.seed + seeds):
+                    run = RunFolder(folder if seeds == 1 else folder / f"seed-{seed}")
+                    _create(run, replace(recipe, seed=seed), robot, initial.file if initial else None, finished)
+            out = folder
             log_changes(robot)
-        except InputError as error:
+        except (InputError, OSError) as error:
             refusal = error
     if jax.process_count() > 1 and multihost_utils.broadcast_one_to_all(np.array(refusal is not None)):
         refusal = refusal or InputError(f"The first host could not start a run in {out}; see its message.")

@@ -1,19 +1,15 @@
 """Between a run's checkpoints and its ONNX file."""
 
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import yaml
 
 from qw_jax.control.export import controller_onnx, file_bytes, stored_weights
-from qw_jax.control.flat import flat_form
 from qw_jax.control.network import prefixed, within
 from qw_jax.control.onnx_graph import Arrays
 from qw_jax.control.selector import Selector, Survey
 from qw_jax.errors import InputError
-from qw_jax.files import write_whole
 from qw_jax.learn.checkpoints import arranged
 from qw_jax.learn.loop import checkpoints_of
 from qw_jax.recipes import config, stages
@@ -28,51 +24,82 @@ SHAPING = ("hidden", "sets_gains", "switches", "gyro", "impatience", "history", 
 
 
 def policy_bytes(
-    recipe: Recipe, robot: Robot, weights: Arrays, log_std: Any, steps: int, survey: Survey | None = None
+    recipe: Recipe,
+    robot: Robot,
+    weights: Arrays,
+    log_std: Any,
+    steps: int,
+    survey: Survey | None = None,
+    inherited_steps: int = 0,
 ) -> bytes:
-    """With a selector, `weights` and `log_std` have each gait's under its name."""
+    """With a selector, `weights` and `log_std` have each gait's under its name.
+
+    `steps` is the whole count, and `inherited_steps` the part of it that came with --init-from.
+    """
     controller = make_controller(recipe, robot)
     selector = Selector(controller, survey) if survey else None
     about = {
         "robot": robot.name,
         "config": config.as_data(recipe),
         "steps_trained": steps,
+        "steps_inherited": inherited_steps,
         "action_log_std": log_std,
         "mjcf": robot.xml,
     }
     return file_bytes(controller_onnx(controller, weights, about | survey_as_data(selector), selector))
 
 
-def export_checkpoint(run: RunFolder, file: Path) -> Path:
-    arrays, recipe, robot = checkpoints_of(run.path).newest(), run.recipe(), run.robot()
+def check_exportable(recipe: Recipe, robot: Robot) -> None:
+    """Export the untrained controller, so that one which has no ONNX form is refused before its training."""
+    controller, key = make_controller(recipe, robot), jax.random.PRNGKey(0)
+    shapes = jax.eval_shape(controller.actor.init, key)
+    shapes |= jax.eval_shape(controller.encoder.init, key) if controller.encoder else {}
+    survey = None
+    if settings := recipe.controller.selector:
+        selector, gaits = Selector(controller), recipe.controller.gaits
+        shapes = prefixed(dict.fromkeys(gaits, shapes) | {"selector": jax.eval_shape(selector.network.init, key)})
+        table = np.ones((settings.speeds, len(selector.choices)))
+        hand_over = np.zeros((len(gaits), len(gaits))) if settings.learned else None
+        survey = Survey(table, table, table, table, table > 0, hand_over)
+    weights = {name: np.zeros(array.shape, array.dtype) for name, array in shapes.items()}
+    policy_bytes(recipe, robot, weights, [], 0, survey)
+
+
+def export_checkpoint(run: RunFolder) -> bytes:
+    """The controller of a run's newest checkpoint."""
+    run.check_unedited()
+    return export_state(run, checkpoints_of(run.path).newest())
+
+
+def export_state(run: RunFolder, arrays: Arrays | None) -> bytes:
+    """The controller of a train state, given as a checkpoint's arrays. A state machine trains nothing and has none."""
+    recipe, robot = run.recipe(), run.robot()
     if arrays is None and (stages.last_iterations(recipe) or not run.survey_file.exists()):
-        raise InputError(f"{run.path} has no checkpoint yet; go on with `qw train --resume {run.path}`.")
+        raise InputError(f"{run.path} has no checkpoint yet; go on with `qw train --resume` and that folder.")
     controller, key = make_controller(recipe, robot), jax.random.PRNGKey(0)
 
     def stored(part: str, name: str, network: Any) -> Arrays:
         return arranged(arrays or {}, {part: {name: jax.eval_shape(network.init, key)}})[part][name]
 
     iterations = int(arrays["iteration"]) if arrays else 0
+    earlier = {name: open_policy(run.stage(name).path).controller.metadata for name in stages.earlier_stages(recipe)}
     if recipe.controller.selector:
         weights, survey = frozen_stages(run)
         weights |= prefixed({"selector": stored("params", "actor", Selector(controller).network)} if arrays else {})
-        gaits = {name: open_policy(run.stage(name).path).controller.metadata for name in recipe.controller.gaits}
-        log_std: Any = {name: about["action_log_std"] for name, about in gaits.items()}
+        log_std: Any = {name: about["action_log_std"] for name, about in earlier.items()}
         steps = iterations * stages.selector_ppo(recipe).steps_per_iteration * recipe.controller.steps_per_choice
-        steps += sum(about["steps_trained"] for about in gaits.values())
     else:
         assert arrays
         weights, survey, log_std = stored("params", "actor", controller.actor), None, arrays["params-log_std"]
         weights |= stored("encoder", "weights", controller.encoder) if controller.encoder else {}
         steps = iterations * recipe.ppo.steps_per_iteration
-    write_whole(file, policy_bytes(recipe, robot, weights, log_std, steps, survey))
-    return file
 
-
-def flat_files(policy: Policy) -> tuple[bytes, bytes]:
-    """The ONNX and the YAML of a policy's flat form."""
-    model, layout = flat_form(make_controller(policy.recipe, policy.robot), stored_weights(policy.file))
-    return model.SerializeToString(), yaml.safe_dump(layout, sort_keys=False, default_flow_style=None).encode()
+    # Every stage starts from the same --init-from policy, whose steps count once.
+    inherited = max((about.get("steps_inherited", 0) for about in earlier.values()), default=0)
+    if run.initial_policy_file.exists():
+        inherited = open_policy(run.initial_policy_file).steps_trained
+    steps += sum(about["steps_trained"] - about.get("steps_inherited", 0) for about in earlier.values())
+    return policy_bytes(recipe, robot, weights, log_std, inherited + steps, survey, inherited)
 
 
 def trained_actor(policy: Policy, recipe: Recipe) -> tuple[Arrays, np.ndarray]:

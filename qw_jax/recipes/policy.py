@@ -7,10 +7,13 @@ from pathlib import Path
 
 from qw_jax import runtime
 from qw_jax.errors import InputError, unknown
+from qw_jax.files import write_somewhere
 from qw_jax.recipes import config
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.recipes.run_folder import RunFolder, runs_in
 from qw_jax.sim.robot import Robot, robot_from_xml
+
+POLICY_LIMIT_BYTES = 1_000_000_000
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,11 @@ class Policy:
     @cached_property
     def robot(self) -> Robot:
         return robot_from_xml(self.controller.metadata["mjcf"])
+
+    @property
+    def steps_trained(self) -> int:
+        """In every stage of its run, and in the runs that it started from."""
+        return self.controller.metadata["steps_trained"]
 
 
 def shipped_names() -> list[str]:
@@ -55,6 +63,8 @@ def open_policy(given: str | Path) -> Policy:
 
 
 def _open(name: str, file: Path, run: RunFolder | None = None) -> Policy:
+    if file.is_file() and file.stat().st_size > POLICY_LIMIT_BYTES:
+        raise InputError(f"{file} is larger than a policy's limit of {POLICY_LIMIT_BYTES / 1e9:g} GB; check the path.")
     try:
         return Policy(name, file, runtime.Controller(file), run)
     except runtime.PolicyError as error:
@@ -62,9 +72,10 @@ def _open(name: str, file: Path, run: RunFolder | None = None) -> Policy:
 
 
 def _exported(run: RunFolder) -> Path:
-    if run.policy_file.exists():
+    if run.finished:
         return run.policy_file
     from qw_jax.recipes.exporting import export_checkpoint  # finished policies open without JAX
 
+    content = export_checkpoint(run)
     log.warning("%s has not finished; using its newest checkpoint.", run.path)
-    return export_checkpoint(run, run.path / "unfinished.onnx")
+    return write_somewhere(run.path / "unfinished.onnx", content)

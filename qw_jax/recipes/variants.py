@@ -27,7 +27,8 @@ def single_gait(policy: Policy, name: str) -> bytes:
     if name not in policy.recipe.controller.gaits:
         raise unknown(f"gait in {policy.name}", name, policy.recipe.controller.gaits)
     weights, log_std = within(stored_weights(policy.file), name), policy.controller.metadata["action_log_std"][name]
-    return policy_bytes(gait_stage(policy.recipe, name), policy.robot, weights, log_std, policy.recipe.steps)
+    steps = policy.steps_trained
+    return policy_bytes(gait_stage(policy.recipe, name), policy.robot, weights, log_std, steps, inherited_steps=steps)
 
 
 def _with_selector(policy: Policy, name: str, survey: Survey, **changes: Any) -> bytes:
@@ -35,7 +36,7 @@ def _with_selector(policy: Policy, name: str, survey: Survey, **changes: Any) ->
     controller = replace(recipe.controller, selector=replace(_selector(policy), **changes))
     changed = replace(recipe, recipe=name, controller=controller)
     weights = stored_weights(policy.file)
-    return policy_bytes(changed, policy.robot, weights, about["action_log_std"], about["steps_trained"], survey)
+    return policy_bytes(changed, policy.robot, weights, about["action_log_std"], policy.steps_trained, survey)
 
 
 def state_machine(policy: Policy, frequencies: int = 2) -> bytes:

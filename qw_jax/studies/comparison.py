@@ -13,27 +13,37 @@ from qw_jax.recipes.policy import Policy, open_policies
 from qw_jax.studies import plots
 from qw_jax.studies.evaluation import evaluate_policy, protocol_of
 from qw_jax.studies.gaits.plots import cost_against_speed
-from qw_jax.studies.page import Block, Plot, is_our_page, render_page
+from qw_jax.studies.page import Block, Plot, Verdict, page_title, render_page
 from qw_jax.studies.protocols import check_conditions
 from qw_jax.studies.run_report import CURVES_CAPTION
 from qw_jax.studies.settings import EvalSettings
-from qw_jax.studies.tables import measures_of, measures_table, spread
+from qw_jax.studies.tables import Figures, measures_of, measures_table, spread
+
+TITLE = "Comparison"
 
 
 def _by_controller(given: Sequence[str]) -> dict[str, list[Policy]]:
     groups: dict[str, tuple[str, dict[bytes, Policy]]] = {}
     for name in given:
         for policy in open_policies(name):
-            steps = policy.controller.metadata["steps_trained"]
-            key = json.dumps([repr(replace(policy.recipe, seed=0)), policy.robot.xml, steps])
+            key = json.dumps([repr(replace(policy.recipe, seed=0)), policy.robot.xml, policy.steps_trained])
             label = name if all(name != other for other, _ in groups.values()) else policy.name
             groups.setdefault(key, (label, {}))[1][policy.file.read_bytes()] = policy  # a copy is not another seed
     return {label: list(policies.values()) for label, policies in groups.values()}
 
 
+def verdicts_by_name(columns: dict[str, list[Figures]]) -> dict[str, Figures]:
+    """Each seed's verdict, under a name that tells it from the others."""
+    return {
+        name if len(seeds) == 1 else f"{name}, policy {number} of {len(seeds)}": seed["verdict"]
+        for name, seeds in columns.items()
+        for number, seed in enumerate(seeds, 1)
+    }
+
+
 def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: bool) -> dict[str, Any]:
-    """Each controller's seeds, with their mean and standard deviation."""
-    refuse_to_replace(report, force or is_our_page(report))
+    """Each controller's seeds, with their mean and standard deviation. Only a comparison is replaced unasked."""
+    refuse_to_replace(report, force or page_title(report) == TITLE)
     groups = _by_controller(given)
     protocols = {protocol_of(seeds[0], chosen) for seeds in groups.values()}
     if len(protocols) > 1:
@@ -45,13 +55,16 @@ def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: boo
     logs = {
         name: [rows for p in seeds if p.run and (rows := read_metrics(p.run.path))] for name, seeds in groups.items()
     }
-    sections: dict[str, list[Block]] = {"Evaluation": [measures_table(dict(columns))]}
+    sections: dict[str, list[Block]] = {
+        "Verdicts": [Verdict(verdict, name) for name, verdict in verdicts_by_name(columns).items()],
+        "Evaluation": [measures_table(dict(columns))],
+    }
     if protocols == {"gaits"}:
         costs = cost_against_speed({name: [seed["by_speed"] for seed in seeds] for name, seeds in columns.items()})
         sections["Cost of transport"] = [Plot(costs, "A line for each seed, over the speeds that it holds.")]
     if logs := {name: seeds for name, seeds in logs.items() if seeds}:
         sections["Learning"] = [Plot(plots.learning(logs), CURVES_CAPTION)]
-    write_whole(report, render_page("Comparison", "Mean ± standard deviation over seeds.", sections))
+    write_whole(report, render_page(TITLE, "Mean ± standard deviation over seeds.", sections))
 
     def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
         names = measures_of(seeds[0])

@@ -11,6 +11,7 @@ from qw_jax.studies.gaits.tables import detail_tables
 from qw_jax.studies.protocols import Judge, check_conditions
 from qw_jax.studies.settings import EvalSettings
 from qw_jax.studies.tables import Table, commands_table, measures_table
+from qw_jax.studies.verdict import judge_policy
 
 FORMAT_VERSION = 1
 
@@ -31,17 +32,29 @@ def _evaluate_quiet(policy: Policy, chosen: EvalSettings) -> tuple[dict[str, Any
     return walk | {"steepest_ramp_deg": steepest, "commands": judge.obedience()}, trace
 
 
+def _level_falls(figures: dict[str, Any]) -> list[str]:
+    """The protocol's falls on a level floor, in the words of a verdict."""
+    falls = []
+    if figures.get("falls"):
+        falls.append(f"in {figures['falls']} of {figures['runs']} runs of the level walk")
+    if speeds := [f"{row['command_m_s']:g}" for row in figures.get("by_speed", ()) if row["falls"]]:
+        falls.append(f"in level runs at {', '.join(speeds)} m/s")
+    return falls
+
+
 def evaluate_policy(policy: Policy, chosen: EvalSettings) -> Evaluation:
     check_conditions(policy, chosen)
     protocol = protocol_of(policy, chosen)
     measured, trace = (evaluate_gaits if protocol == "gaits" else _evaluate_quiet)(policy, chosen)
     if "quiet" in policy.controller.inputs and chosen.quiet is None:
         measured["dial"] = evaluate_dial(policy, chosen)
+    verdict = judge_policy(policy, chosen, chosen.seed, _level_falls(measured))
     about = {
         "format_version": FORMAT_VERSION,
         "robot": policy.robot.name,
         "recipe": policy.recipe.recipe,
         "protocol": protocol,
+        "verdict": verdict,
         "settings": dataclasses.asdict(chosen),
     }
     return Evaluation(about | measured, trace)

@@ -1,7 +1,8 @@
-"""A self-contained HTML page made of paragraphs, tables, plots and sounds."""
+"""A self-contained HTML page made of paragraphs, tables, plots, sounds and video."""
 
 import base64
 import io
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qw_jax.studies.recording import wav_bytes
-from qw_jax.studies.tables import Table
+from qw_jax.studies.tables import Figures, Table, verdict_lines
 
 GENERATOR = '<meta name="generator" content="qw-jax">'
 
@@ -32,7 +33,27 @@ class Code(NamedTuple):
     text: str
 
 
-Block = str | Table | Plot | Sounds | Code
+class Video(NamedTuple):
+    mp4: bytes
+    caption: str
+
+    @property
+    def source(self) -> str:
+        return _data_uri("video/mp4", self.mp4)
+
+
+class Verdict(NamedTuple):
+    """A policy's verdict, and whose it is if the page has several."""
+
+    verdict: Figures
+    name: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        return verdict_lines(self.verdict)
+
+
+Block = str | Table | Plot | Sounds | Code | Video | Verdict
 
 
 def _data_uri(kind: str, content: bytes) -> str:
@@ -60,5 +81,11 @@ def render_page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) 
     return environment.get_template("page.html").render(title=title, lead=lead, sections=sections)
 
 
-def is_our_page(file: Path) -> bool:
-    return file.is_file() and GENERATOR.encode() in file.read_bytes()[:500]
+def page_title(file: Path) -> str | None:
+    """The title of a page that qw-jax wrote, and None for any other file."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as stream:
+        head = stream.read(1000).decode(errors="replace")
+    title = re.search("<title>(.*?)</title>", head)
+    return title[1] if title and GENERATOR in head else None

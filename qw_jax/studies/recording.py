@@ -13,6 +13,7 @@ from qw_jax.errors import InputError
 
 SAMPLE_RATE_HZ = 48_000
 BLOCK_SAMPLES = 65_536
+HIGHEST_RATE_HZ, MOST_CHANNELS = 1_000_000, 64
 # Codecs pad and trim, so an intact file's header can overstate its length by a few frames.
 HEADER_SLACK_S = 0.3
 # Recorders write tags that are not UTF-8. PyAV 19 accepts them and drops this option; Python 3.11 has PyAV 18.
@@ -74,6 +75,7 @@ class Recording:
         converter = av.AudioResampler(format="dbl", frame_size=BLOCK_SAMPLES)
         for frame in frames:
             self.sample_rate_hz, self.channels = frame.sample_rate, frame.layout.nb_channels
+            self._check_format()
             try:
                 converted = converter.resample(frame)
             except ValueError as error:
@@ -82,6 +84,14 @@ class Recording:
                 ) from error
             yield from map(_channels_first, converted)
         yield from map(_channels_first, converter.resample(None))
+
+    def _check_format(self) -> None:
+        """Memory grows with both, so a damaged header must not set them freely."""
+        if self.sample_rate_hz > HIGHEST_RATE_HZ or self.channels > MOST_CHANNELS:
+            raise InputError(
+                f"'{self.path}' claims {self.channels} channel(s) at {self.sample_rate_hz:,} Hz, and the limits are "
+                f"{MOST_CHANNELS} and {HIGHEST_RATE_HZ:,} Hz; save it again at 48 kHz."
+            )
 
     def _not_audio(self) -> InputError:
         return InputError(

@@ -5,6 +5,7 @@ import logging
 
 import numpy as np
 
+from qw_jax.errors import InputError
 from qw_jax.files import write_whole
 from qw_jax.learn.logs import Row, read_metrics
 from qw_jax.recipes.policy import Policy, open_policy
@@ -15,13 +16,16 @@ from qw_jax.studies.dial import dial_plot
 from qw_jax.studies.evaluation import evaluate_policy, evaluation_tables
 from qw_jax.studies.footsteps import FLOORS
 from qw_jax.studies.gaits import plots as gait_plots
-from qw_jax.studies.page import Block, Code, Plot, Sounds, render_page
+from qw_jax.studies.page import Block, Code, Plot, Sounds, Verdict, Video, render_page
 from qw_jax.studies.protocols import footstep_sound
 from qw_jax.studies.recording import SAMPLE_RATE_HZ
-from qw_jax.studies.settings import EvalSettings
+from qw_jax.studies.settings import EvalSettings, VideoSettings
 from qw_jax.studies.tables import Figures
+from qw_jax.studies.verdict import stored_verdict
+from qw_jax.studies.video import film
 
 CLIP_S = 2.5
+VIDEO = VideoSettings(seconds=3, width=320)
 FOOTFALL_CAPTION = "Each foot's height in mm, shaded while it touches the floor."
 RAMP_CAPTION = "Shading shows the gait in use."
 CLOCK_CAPTION = "Blue: the foot touches the floor. Grey: the clock asks for stance."
@@ -46,6 +50,13 @@ def _walking(policy: Policy, figures: Figures, trace: Trace) -> dict[str, list[B
     }
 
 
+def _video(policy: Policy) -> Block:
+    try:
+        return Video(film(policy, ".mp4", VIDEO), "Told to walk forward, in C MuJoCo. The sound is simulated.")
+    except InputError as no_gl:
+        return f"This report has no video. {no_gl}"
+
+
 def _stage_logs(run: RunFolder) -> dict[str, list[Row]]:
     """Each earlier stage's metrics by its name, and the run's own under no name."""
     logs = {folder.name: read_metrics(folder) for folder in sorted(run.path.glob("stages/*/"))}
@@ -59,13 +70,16 @@ def write_run_report(run: RunFolder, eval_runs: int) -> None:
         log.info("Evaluating %s in C MuJoCo", run.policy_file)
         figures, trace = evaluate_policy(policy, EvalSettings(runs=eval_runs))
         write_whole(run.eval_file, json.dumps(figures, indent=2, allow_nan=False))
+        sections["Verdict"] = [Verdict(figures["verdict"]), _video(policy)]
         sections["Evaluation"] = [*evaluation_tables("This run", figures)]
         if "dial" in figures:
             sections["The dial"] = [Plot(dial_plot(figures["dial"]), "The dashed line is automatic mode.")]
         sections |= _walking(policy, figures, trace) if trace else {}
     elif run.eval_file.exists() and run.report_file.exists():
         return  # the report that is there says more
-    lead = f"Seed {recipe.seed}, {policy.controller.metadata['steps_trained']:,} steps on the {recipe.engine} engine."
+    else:
+        sections["Verdict"] = [Verdict(stored_verdict(policy))]
+    lead = f"Seed {recipe.seed}, {policy.steps_trained:,} steps on the {recipe.engine} engine."
     if logs:
         resets = sum(row.get("nan_resets", 0) for rows in logs.values() for row in rows)
         minutes = sum(rows[-1]["seconds"] for rows in logs.values()) / 60

@@ -1,12 +1,26 @@
-"""The settings of `qw eval`, `qw play`, `qw reproduce` and `qw bench`."""
+"""The settings of `qw train` beyond its recipe, and of `qw eval`, `qw play`, `qw reproduce` and `qw bench`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from qw_jax.settings import Count, Positive, Seed, Share, settings
+from qw_jax.settings import Count, Positive, Seed, Share, Whole, settings
 from qw_jax.sim.settings import Flaws
+
+MOST_RUNS = 10_000
+Runs = Annotated[Count, Field(le=MOST_RUNS)]
+Seeds = Annotated[Count, Field(le=1_000)]
+
+
+@settings
+class TrainCounts:
+    """What `qw train` counts, besides its recipe's settings."""
+
+    seeds: Seeds = 1
+    """Train this many seeds in one compiled program."""
+    eval_runs: Annotated[Whole, Field(le=MOST_RUNS)] = 100
+    """Runs of the evaluation; 0 leaves only the verdict."""
 
 
 @settings
@@ -27,7 +41,7 @@ class EvalSettings(Conditions):
     """Which paper's measurements to take, quiet or gaits: by default, that of the policy's recipe."""
     seed: Seed = 0
     """Seeds the runs' starts, terrains and flaws."""
-    runs: Count = 100
+    runs: Runs = 100
     """Runs of the level walk; for gaits, tries of each terrain."""
     speed: Positive | None = None
     """The measured speed to walk at, m/s: 0.10 for a robot under 5 kg, else 0.5. For gaits, the command on terrain."""
@@ -55,11 +69,11 @@ class VideoSettings(Conditions):
 class ReproduceSettings:
     train: bool = False
     """Train every controller anew, instead of using the shipped ones."""
-    seeds: Count | None = None
+    seeds: Seeds | None = None
     """Seeds of each controller, with --train: by default 3 for quiet, and 1 for multigait."""
     steps: Count | None = None
     """Steps of each training, instead of its recipe's."""
-    runs: Count | None = None
+    runs: Runs | None = None
     """Runs of each level walk for quiet, by default 10; tries of each terrain for multigait, by default 20."""
     only: tuple[str, ...] = ()
     """Just these recipes of quiet, or controllers of multigait."""
@@ -71,11 +85,11 @@ class ReproduceSettings:
 
 @settings
 class BenchSettings:
-    robots: tuple[Count, ...] = ()
+    robots: tuple[Annotated[Count, Field(le=1_000_000)], ...] = ()
     """Batch sizes: by default, that of training on this device."""
     engines: tuple[Literal["fused", "mjx"], ...] = ("fused", "mjx")
     """The engines to measure."""
     recipe: str = "quiet"
     """The recipe whose robot and training are measured."""
-    seconds: Positive = 5.0
+    seconds: Annotated[Positive, Field(le=3600)] = 5.0
     """Time to spend on each measurement."""

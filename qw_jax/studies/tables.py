@@ -81,6 +81,12 @@ def measures_table(columns: dict[str, Sequence[Figures]]) -> Table:
     return Table(["Level walk in C MuJoCo" if measures is MEASURES else "In C MuJoCo", *header], rows)
 
 
+def verdict_lines(verdict: Figures) -> list[str]:
+    """The verdict, and then what to try."""
+    headline = f"{'PASSES' if verdict['passed'] else 'FAILS'}. {verdict['summary']}"
+    return [headline, *(fault["advice"] for fault in verdict["faults"])]
+
+
 def commands_table(figures: Figures) -> Table:
     def triple(values: Sequence[float | None]) -> str:
         return "  ".join("–" if x is None else f"{round(x, 3) + 0:+.3f}" for x in values)

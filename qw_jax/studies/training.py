@@ -11,16 +11,18 @@ from qw_jax.learn import devices
 from qw_jax.learn.loop import Watcher, checkpoints_of
 from qw_jax.recipes.compose import compose
 from qw_jax.recipes.creation import create_runs
+from qw_jax.recipes.limits import check_limits
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.recipes.run_folder import RunFolder
 from qw_jax.recipes.stages import earlier_stages, last_iterations
 from qw_jax.recipes.training import finish_runs
+from qw_jax.studies.verdict import with_verdict
 
 log = logging.getLogger(__name__)
 
 
 def _steps_left(run: RunFolder, recipe: Recipe) -> int:
-    if run.policy_file.exists():
+    if run.finished:
         return 0
     done = max(checkpoints_of(run.path).iterations(), default=0) / max(1, last_iterations(recipe))
     own = recipe.steps * (recipe.choices.steps_share if recipe.controller.selector else 1) * max(0, 1 - done)
@@ -42,13 +44,14 @@ def train_all(
     plan: dict[RunFolder, Recipe] = {}
     for name, (recipe_name, settings) in wanted.items():
         recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}), devices.on_cpu())
+        check_limits(recipe, seeds)
         plan |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}
     for run, recipe in plan.items():
         if run.config_file.exists() and run.recipe().steps != recipe.steps:
             raise InputError(
                 f"{run.path} is a run of {run.recipe().steps:,} steps; give those --steps, or another --out."
             )
-    steps_left = {run: _steps_left(run, recipe) for run, recipe in plan.items() if not run.policy_file.exists()}
+    steps_left = {run: _steps_left(run, recipe) for run, recipe in plan.items() if not run.finished}
     cost = f"{len(steps_left)} of {len(plan)} runs are left to train: {sum(steps_left.values()):,} steps"
     cores = devices.make_mesh(recipe.ppo).size
     minutes = sum(steps_left.values()) / (core_steps_per_s * cores) / 60
@@ -59,5 +62,5 @@ def train_all(
         for run in unfinished:
             if not run.config_file.exists():
                 create_runs(plan[run], run.path, 1, None)
-        finish_runs(unfinished, watch)
+        finish_runs(unfinished, watch, with_verdict)
     return runs

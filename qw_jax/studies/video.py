@@ -18,6 +18,7 @@ from qw_jax.studies.recording import SAMPLE_RATE_HZ
 from qw_jax.studies.settings import VideoSettings
 
 FRAME_RATE_HZ = 25
+MOST_GIF_PIXELS = 2e9  # over all frames, which Pillow holds at once
 # The same for every policy of a robot, so that a quiet one sounds quiet; heavier robots get less.
 GAIN_TIMES_KG = 16.0
 
@@ -33,11 +34,13 @@ def _command(simulation: Simulation, judge: Judge, chosen: VideoSettings) -> np.
 def film(policy: Policy, suffix: str, chosen: VideoSettings) -> bytes:
     if suffix not in (".mp4", ".gif"):
         raise InputError("The video's name must end in .mp4 or .gif.")
+    width, height = chosen.width // 2 * 2, chosen.width * 5 // 16 * 2  # H.264 needs even sizes
+    if suffix == ".gif" and width * height * FRAME_RATE_HZ * chosen.seconds > MOST_GIF_PIXELS:
+        raise InputError("This GIF would not fit in memory; write an .mp4, or lower --seconds or --width.")
     check_conditions(policy, chosen)
     judge = Judge(policy, conditions=chosen)
     simulation = judge.simulation([0], judge.course(chosen.terrain))
     trace = simulation.run(lambda now: _command(now, judge, chosen), chosen.seconds)
-    width, height = chosen.width // 2 * 2, chosen.width * 5 // 16 * 2  # H.264 needs even sizes
     images = frames(simulation.model, trace.qpos[:: round(1 / FRAME_RATE_HZ / trace.dt_s), 0], width, height)
     if suffix == ".gif":
         return _gif(images)
