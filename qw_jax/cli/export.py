@@ -15,4 +15,9 @@ def main(argv: list[str]) -> None:
     from qw_jax import api
 
     file = api.export(given.policy, given.out, flat=given.flat, force=given.force)
-    print(f"Wrote {file}" + f" and {file.with_suffix('.yaml')}" * given.flat)
+    written = [file]
+    if given.flat:
+        from qw_jax.recipes.flat_export import stack_folders
+
+        written += [file.with_suffix(".yaml"), *(folder for folder in stack_folders(file) if folder.is_dir())]
+    print(f"Wrote {' and '.join(map(str, written))}")
