@@ -22,6 +22,8 @@ from qw_jax.machine import usable_cores
 from qw_jax.recipes.compose import compose
 from qw_jax.studies import bench_probes
 
+LIMIT_S = 1800  # for each of the peer's runs
+
 
 def install_peer(folder: Path) -> Path:
     python = folder / "bin" / "python"
@@ -45,7 +47,7 @@ def main() -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the two share one accelerator
     plain = dict(os.environ)
     devices.prepare()
-    recipe = compose("velocity", None, {"ppo.robots": given.robots} if given.robots else {}, devices.on_cpu())
+    recipe = compose("velocity", None, {"ppo.robots": given.robots} if given.robots else {})
     shape = {
         "hidden": recipe.controller.hidden,
         "substeps": recipe.task.substeps,
@@ -54,12 +56,13 @@ def main() -> None:
     job = json.dumps(shape | {"impl": given.impl, "menagerie": given.menagerie and str(given.menagerie.resolve())})
     command = [install_peer(given.env), Path(__file__).with_name("peer_playground.py"), job]
     tuned = plain | {"JAX_NUM_CPU_DEVICES": str(usable_cores()), "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512"}
+    tuned["PJRT_NPROC"] = str(2 * usable_cores())  # with no spare thread, MJX's batched Cholesky waits for ever
     setups = {"as it comes": plain} | ({"with our XLA settings": tuned} if devices.on_cpu() else {})
 
     print(shape)
     peer = []
     for name, environment in setups.items():
-        printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+        printed = subprocess.check_output(command, env=environment, text=True, timeout=LIMIT_S)
         peer.append(float(printed.split()[-1]))
         print(f"Playground Go1, {name}: {peer[-1]:,.0f} steps/s")
     ours = bench_probes.training("velocity", "auto", recipe.ppo.robots, seconds=10)["steps_per_s"]

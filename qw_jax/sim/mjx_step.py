@@ -7,10 +7,15 @@ import mujoco
 from qw_jax.control.signals import Drive
 from qw_jax.imports import mjx
 from qw_jax.sim import terrain
+from qw_jax.sim.batching import in_blocks
 from qw_jax.sim.motors import MotorLimits, motor_torque, smooth_friction
 from qw_jax.sim.physics import Body, Step, Substeps, World
 from qw_jax.sim.robot import Robot
 from qw_jax.sim.training_model import FEET, LINKS, TRUNK
+
+# jaxlib hands a larger batch of Cholesky factorisations to its thread pool, and waits. With a device on each core,
+# every thread of that pool would wait for ever.
+CPU_BLOCK = 32
 
 
 def mjx_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
@@ -53,4 +58,4 @@ def mjx_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
         with jax.default_matmul_precision("highest"):  # a GPU's default, TF32, spoils the physics
             return jax.lax.scan(substep, body, length=substeps)
 
-    return step
+    return in_blocks(lambda inputs: jax.vmap(step)(*inputs), CPU_BLOCK)

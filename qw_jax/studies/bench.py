@@ -3,29 +3,36 @@
 import logging
 import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from qw_jax.errors import TrainingError
 from qw_jax.studies import bench_probes
 from qw_jax.studies.settings import BenchSettings
 from qw_jax.studies.tables import Table
 
+SET_UP_LIMIT_S = 900.0  # for all that a measurement does besides its timed calls
+
 log = logging.getLogger(__name__)
 
 
-def _alone(probe: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(probe, *arguments).result()
+def alone(probe: Callable[..., Any], *arguments: Any, limit_s: float = SET_UP_LIMIT_S) -> Any:
+    """The probe's result, from a process of its own, which is ended if it takes longer than `limit_s`."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(probe, arguments).get(limit_s)
+        except multiprocessing.TimeoutError:
+            raise TrainingError(f"A measurement gave no result in {limit_s:.0f} s; try fewer --robots.") from None
 
 
 def bench(chosen: BenchSettings) -> dict[str, Any]:
-    machine, usual_robots = _alone(bench_probes.machine, chosen.recipe)
+    machine, usual_robots = alone(bench_probes.machine, chosen.recipe)
     results: dict[str, Any] = {"machine": machine, "recipe": chosen.recipe, "physics": [], "training": []}
     for robots in chosen.robots or (usual_robots,):
         plan = [("physics", engine) for engine in (*chosen.engines, "mujoco.batch")]
         for kind, engine in plan + [("training", engine) for engine in chosen.engines]:
             log.info("Measuring %s on %s with %d robots", kind, engine, robots)
-            measured = _alone(getattr(bench_probes, kind), chosen.recipe, engine, robots, chosen.seconds)
+            job = chosen.recipe, engine, robots, chosen.seconds
+            measured = alone(getattr(bench_probes, kind), *job, limit_s=SET_UP_LIMIT_S + chosen.seconds)
             results[kind].append({"engine": engine, "robots": robots, **measured})
     return results
 

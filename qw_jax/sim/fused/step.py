@@ -1,4 +1,4 @@
-"""The fused physics step, and its batch-last layout hidden behind `jax.vmap`."""
+"""The fused physics step, which keeps the batch last."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from qw_jax.control.signals import Drive
+from qw_jax.sim.batching import in_blocks
 from qw_jax.sim.fused import constraints, kernel, solver
 from qw_jax.sim.fused.dynamics import State, dynamics
 from qw_jax.sim.fused.lanes import Lane, cross, per_leg, raw, stage, vec
@@ -99,30 +100,4 @@ def fused_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
         seen = Substeps(_all_joints(motors), _all_joints(speeds), gap, rise, slide, load, *places)
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), (body, seen))
 
-    @jax.custom_batching.custom_vmap
-    def step_batch(inputs: Any) -> Any:
-        robots = len(inputs[0].qpos)
-        blocks = -(-robots // CPU_BLOCK) if jax.default_backend() == "cpu" else 1
-        if blocks == 1:
-            return step_block(inputs)
-        size = -(-robots // blocks)
-        spare = [(0, blocks * size - robots)]
-        split = jax.tree.map(
-            lambda x: jnp.pad(x, spare + [(0, 0)] * (x.ndim - 1), "edge").reshape(blocks, size, *x.shape[1:]), inputs
-        )
-        return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:robots], jax.lax.map(step_block, split))
-
-    @step_batch.def_vmap
-    def merge_batches(size: int, batched: Any, inputs: Any) -> Any:
-        def merged(x: jax.Array, is_batched: bool) -> jax.Array:
-            x = x if is_batched else jnp.broadcast_to(x, (size, *x.shape))
-            return x.reshape(-1, *x.shape[2:])
-
-        outputs = step_batch(jax.tree.map(merged, inputs, batched[0]))
-        return jax.tree.map(lambda x: x.reshape(size, -1, *x.shape[1:]), outputs), jax.tree.map(lambda _: True, outputs)
-
-    def step(body: Body, drive: Drive, world: World) -> tuple[Body, Substeps]:
-        one = jax.tree.map(lambda x: jnp.asarray(x, body.qpos.dtype)[None], (body, drive, world))
-        return jax.tree.map(lambda x: x[0], step_batch(one))
-
-    return step
+    return in_blocks(step_block, CPU_BLOCK)
