@@ -104,7 +104,9 @@ def test_a_finished_run_whose_checkpoints_were_deleted_is_not_trained_again(tiny
     assert (folder / "metrics.jsonl").read_bytes() == (tiny_run / "metrics.jsonl").read_bytes()
 
 
-@pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored", sorted((Path(__file__).parent / "stored").glob("format-?")), ids=lambda path: path.name
+)
 def test_a_run_stored_by_a_release_opens_and_goes_on(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "lab [2027]")
     before = open_policy(folder)
