@@ -50,7 +50,8 @@ def train(
     config_file = _path(config) if config else None
     if resume is None:
         # Bad input is refused before JAX loads.
-        check_limits(compose(recipe, config_file, settings, on_cpu=True), seeds)
+        composed = compose(recipe, config_file, settings)
+        check_limits(composed, seeds)
     elif recipe or out or config or init_from or settings or seeds != 1:
         raise InputError("--resume takes every setting from the run; to change one, start a new run with --init-from.")
     else:
@@ -65,7 +66,6 @@ def train(
     devices.prepare(cluster)
     devices.warn_of_unused_gpu()
     if resume is None:
-        composed = compose(recipe, config_file, settings, devices.on_cpu())
         resume = create_runs(composed, _path(out) if out else None, seeds, init_from)
     runs = runs_in(folder := _path(resume))
     for run in runs:

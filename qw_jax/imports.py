@@ -6,12 +6,11 @@ import warnings
 
 with contextlib.redirect_stdout(io.StringIO()):
     from brax.envs.base import Env, State
-    from brax.training import distribution, networks, types
-    from brax.training.agents.ppo import losses, optimizer
-    from brax.training.agents.ppo import networks as ppo_networks
+    from brax.training import distribution
+    from brax.training.agents.ppo import optimizer
     from mujoco import mjx
 
-__all__ = ["Env", "State", "distribution", "losses", "mjx", "networks", "optimizer", "ppo_networks", "types"]
+__all__ = ["Env", "State", "distribution", "mjx", "optimizer"]
 
 # MJX's own use of np.append, which users can do nothing about.
 warnings.filterwarnings("ignore", category=FutureWarning, module="mujoco.mjx")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from qw_jax.control import height_map
-from qw_jax.recipes.multigait import MULTIGAIT
+from qw_jax.recipes.multigait import EG, MULTIGAIT
 from qw_jax.sim import course, terrain
 from qw_jax.sim.course import Course
 from qw_jax.sim.physics import Body
@@ -92,6 +92,12 @@ def test_the_curriculum_rises_only_while_the_robot_copes_and_bounds_the_ground()
     np.testing.assert_allclose(sizes.max(axis=1), np.array(largest) / 2, rtol=0.02)
     assert (sizes > 0).sum(axis=0).max() == 1
     assert (sizes.sum(axis=0) == 0).mean() == pytest.approx(limits.flat_share, abs=0.03)
+
+
+def test_a_kind_of_ground_that_has_no_size_is_never_drawn():
+    keys = jax.random.split(jax.random.key(0), 500)
+    ground, _ = jax.vmap(lambda key: draw_course(key, EG.courses, 1.0))(keys)
+    assert (ground.rough_m > 0).all()
 
 
 @pytest.mark.parametrize("name", ["a1", "lite3"])

@@ -1,7 +1,5 @@
 """Both engines against C MuJoCo with a converged solver, in float64."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 import jax
@@ -188,16 +186,3 @@ def test_the_grounds_normal_is_that_of_its_height():
     nx, ny, nz = nearest(terrain, x, y, height).normal
     np.testing.assert_allclose([-nx / nz, -ny / nz], slopes, atol=1e-5)
     assert 0.008 < np.ptp(height - 0.1 * x) <= 0.01
-
-
-def lower_for_accelerators(engine):
-    inputs = jax.tree.map(np.float32, stacked([setup(load_robot("a1"), CASES[0])] * 2))
-    step = jax.jit(jax.vmap(make_step(engine, load_robot("a1"), TIMESTEP_S, 4)))
-    exported = jax.export.export(step, platforms=["cuda", "tpu"])(*inputs)
-    return exported.platforms, exported.out_avals[0].shape
-
-
-def test_both_steps_lower_for_cuda_and_tpu():
-    """In another process, since JAX remembers constants in the precision of their first use."""
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        assert list(pool.map(lower_for_accelerators, ["fused", "mjx"])) == [(("cuda", "tpu"), (2, 19))] * 2

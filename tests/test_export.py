@@ -35,7 +35,7 @@ KINDS = {
 @cache
 def exported(kind):
     """An untrained controller whose weights are large enough to move the robot."""
-    recipe = compose(KINDS[kind][0], None, KINDS[kind][1], on_cpu=True)
+    recipe = compose(KINDS[kind][0], None, KINDS[kind][1])
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
     weights = jax.device_get(controller.actor.init(jax.random.PRNGKey(1), output_gain=0.5))
     return controller, weights, policy_bytes(recipe, robot, weights, np.zeros(controller.start().action.shape), 0)

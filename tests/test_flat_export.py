@@ -17,7 +17,7 @@ UNITREE_MOTORS = [f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for 
 
 
 def exported(folder, **changes):
-    recipe = compose("velocity", None, {"robot": "go2", "controller.hidden": (16,), **changes}, on_cpu=True)
+    recipe = compose("velocity", None, {"robot": "go2", "controller.hidden": (16,), **changes})
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
     weights = jax.device_get(controller.actor.init(jax.random.PRNGKey(1), output_gain=1.0))
     (folder / "whole.onnx").write_bytes(policy_bytes(recipe, robot, weights, np.zeros(12), 0))

@@ -104,7 +104,7 @@ def test_a_dangling_link_is_named(out, refused):
 
 def from_flags(*words):
     given, settings = _parser(list(words)).parse(words)
-    return compose(given.recipe, None, settings, on_cpu=True)
+    return compose(given.recipe, None, settings)
 
 
 @pytest.mark.parametrize("steps", ["2e7", "20_000_000", "20000000", "2E+07"])
@@ -132,16 +132,11 @@ def test_a_config_from_windows_changes_only_what_it_names_and_flags_win(tmp_path
     (tmp_path / "dog.xml").write_text(robot_file("aibo").read_text())
     text = 'recipe = "baseline"\r\nrobot = "dog.xml"\r\nsteps = 1e6\r\nseed = 3\r\n[ppo]\r\nlearning-rate = 3e-4\r\n'
     (tmp_path / "my.toml").write_bytes(text.encode("utf-8-sig"))
-    usual = compose("baseline", None, {}, on_cpu=True)
+    usual = compose("baseline", None, {})
     expected = replace(
         usual, robot=str(tmp_path / "dog.xml"), steps=10**6, seed=4, ppo=replace(usual.ppo, learning_rate=3e-4)
     )
-    assert compose(None, tmp_path / "my.toml", {"seed": "4"}, on_cpu=True) == expected
-
-
-def test_an_accelerator_gets_legged_gyms_batch():
-    ppo = compose("quiet", None, {}, on_cpu=False).ppo
-    assert (ppo.robots, ppo.horizon, ppo.epochs, ppo.minibatches, ppo.clip) == (4096, 24, 5, 4, 0.2)
+    assert compose(None, tmp_path / "my.toml", {"seed": "4"}) == expected
 
 
 @pytest.mark.parametrize("command", COMMANDS)

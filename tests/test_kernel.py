@@ -58,10 +58,15 @@ def test_the_kernel_lowers_for_cuda(monkeypatch):
 
 
 def test_muon_steps_alike_with_all_layers_at_once(monkeypatch):
-    rng, shapes = np.random.default_rng(0), [(5, 8), (9, 8), (9, 2)]
-    whitening = [rng.normal(size=(rows, rows)).astype(np.float32) for rows, _ in shapes]
-    grads = [rng.normal(size=shape).astype(np.float32) for shape in shapes]
-    one_by_one = jax.jit(lambda: optimiser._directions(whitening, grads))()
+    rng, shapes = np.random.default_rng(0), [(2, 5, 8), (2, 9, 8), (2, 9, 2)]
+    inputs = [rng.normal(size=(2, rows, 30)).astype(np.float32) for _, rows, _ in shapes]
+    grads, muon = [rng.normal(size=shape).astype(np.float32) for shape in shapes], optimiser.whitened_muon()
+
+    def steps():
+        whitening = optimiser.whiteners([x @ x.mT / 30 for x in inputs])
+        return jax.jit(lambda: muon.update(grads, muon.init(grads), whitening=whitening)[0])()
+
+    one_by_one = steps()
     monkeypatch.setattr(devices, "on_cpu", lambda: False)
-    for ours, theirs in zip(jax.jit(lambda: optimiser._directions(whitening, grads))(), one_by_one, strict=True):
+    for ours, theirs in zip(steps(), one_by_one, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)

@@ -14,13 +14,15 @@ from qw_jax.control.settings import EncoderSettings
 from qw_jax.imports import State
 from qw_jax.learn import devices
 from qw_jax.learn.estimation import Estimation
-from qw_jax.learn.exploration import Choice, Noisy
+from qw_jax.learn.exploration import Categorical, Gaussian
 from qw_jax.learn.ppo import PPO
 from qw_jax.learn.settings import PPOSettings
 from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.settings import Curriculum
 
-SETTINGS = PPOSettings(robots=64, horizon=8, minibatches=1, discount=0, symmetry=False, encoder_learning_rate=0.02)
+SETTINGS = PPOSettings(
+    robots=64, horizon=8, epochs=2, minibatches=1, discount=0, symmetry=False, encoder_learning_rate=0.02
+)
 ENCODER = Encoder(EncoderSettings(history=3, hidden=(16,), latent=2), mirror.flips(1), mirror.flips(1))
 
 
@@ -30,7 +32,7 @@ class Toy:
 
     extras: object
     pay: object
-    episode_steps = 10**6
+    episode_steps = event_steps = 10**6
     curriculum = Schedule({}, Curriculum())
 
     def start(self, key, lesson):
@@ -48,10 +50,10 @@ class Toy:
         return State(after, self.observe(after), self.pay(past, action), zero, {"tracking": zero}, {"broken": zero > 0})
 
 
-def trained(task, inputs, exploration, estimation=None):
+def trained(task, inputs, exploration, estimation=None, imitation=None):
     actor = Perceptron(mirror.flips(*[1] * inputs), (16,), mirror.flips(1, 1, 1))
     critic = Perceptron(mirror.flips(1, 1, 1), (8,), mirror.SCALAR)
-    ppo = PPO(task, actor, critic, SETTINGS, 300, devices.make_mesh(SETTINGS), exploration, estimation)
+    ppo = PPO(task, actor, critic, SETTINGS, 300, devices.make_mesh(SETTINGS), exploration, estimation, imitation)
     state, stats = jax.jit(lambda: jax.lax.scan(lambda now, _: ppo.iterate(now), ppo.start(0), length=100))()
     return lambda x: np.asarray(actor(state.params.actor, x)), state, stats
 
@@ -62,7 +64,7 @@ def test_a_chooser_learns_the_best_of_what_its_prior_allows():
         lambda past: {"prior": prior, "sway": np.ones(1)},
         lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]),
     )
-    actor, *_ = trained(task, 3, Choice(3, joined_logits))
+    actor, *_ = trained(task, 3, Categorical(3, joined_logits))
     assert ((actor(seen) + prior).argmax(axis=1) == (seen[:, 0] < 0)).mean() > 0.95
 
 
@@ -70,17 +72,19 @@ def test_a_student_copies_its_teacher_and_an_encoder_finds_the_velocity_in_its_w
     def extras(past):
         window = jnp.stack([past, jnp.zeros(3)], axis=1).ravel()
         return {
-            "teacher_weight": np.ones(1),
             "teacher": past[::-1],
             "window": window,
             "aim": jnp.zeros(3),
             "velocity": (past - past[1]) / 4,
         }
 
+    def distance(action, obs):
+        return ((action - obs["teacher"]) ** 2).mean(axis=-1)
+
     task = Toy(extras, lambda past, action: jnp.zeros(()))
-    actor, state, _ = trained(task, 3 + 7, Noisy(3), Estimation(ENCODER, SETTINGS))
+    actor, state, _ = trained(task, 3 + 7, Gaussian(3), Estimation(ENCODER, SETTINGS), distance)
     past = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
     obs = jax.vmap(task.observe)((None, past))
     assert np.abs(ENCODER.estimate(state.encoder.weights, obs["window"]).velocity - obs["velocity"]).mean() < 0.03
-    seen = Estimation(ENCODER, SETTINGS).perceive(state.encoder.weights, obs)["actor"]
+    seen = Estimation(ENCODER, SETTINGS).perceiver(state.encoder.weights)(obs)["actor"]
     assert np.abs(actor(seen) - past[:, ::-1]).mean() < 0.25

@@ -15,7 +15,7 @@ from qw_jax.studies.protocols import TURN_RAD_S, Judge
 
 
 def composed(name, robot):
-    return compose(name, None, {"robot": str(robot)}, on_cpu=True)
+    return compose(name, None, {"robot": str(robot)})
 
 
 def resized(robot, length, mass, strength=1.0):

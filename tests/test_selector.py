@@ -11,7 +11,7 @@ from qw_jax.control.export import stored_weights
 from qw_jax.control.network import prefixed
 from qw_jax.control.selector import Selector, Survey
 from qw_jax.errors import InputError
-from qw_jax.learn.exploration import Choice
+from qw_jax.learn.exploration import Categorical
 from qw_jax.recipes import config, variants
 from qw_jax.recipes.assemble import Frozen, make_controller, make_learner
 from qw_jax.recipes.exporting import policy_bytes, trained_actor
@@ -135,7 +135,10 @@ def test_a_new_gait_starts_from_the_most_alike(policy):
 
 
 def test_choices_are_drawn_and_scored_as_scipy_would():
-    choice, logits = Choice(4, lambda output, obs: output + obs["prior"]), np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]])
+    choice, logits = (
+        Categorical(4, lambda output, obs: output + obs["prior"]),
+        np.array([[0.3, -1, 2, 0.5], [1, 0, 0, -2]]),
+    )
     new, old = choice.parameters(logits, None, {"prior": np.array([0, 0, -90, 1.0])})
     odds = scipy.special.softmax(logits + np.array([0, 0, -90, 1]), axis=1)
     np.testing.assert_allclose(choice.sample(new, choice.noise(jax.random.key(0), 20000)).mean(0), odds[0], atol=0.01)

@@ -106,10 +106,10 @@ def test_a_config_adds_and_removes_gaits(tmp_path):
     (file := tmp_path / "bound.toml").write_text(
         re.search(r"```toml\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
     )
-    recipe = compose(None, file, {}, on_cpu=True)
+    recipe = compose(None, file, {})
     assert list(earlier_stages(recipe)) == ["walk", "trot", "bound"]
     file.write_text(config.as_toml(recipe))
-    assert compose(None, file, {}, on_cpu=True) == recipe
+    assert compose(None, file, {}) == recipe
 
 
 def test_each_expert_has_one_speed_and_no_stage_before_it():

@@ -105,7 +105,7 @@ def torque_swing_nm(recipe, robot, lift_m):
 def test_stiff_gains_get_short_enough_steps_or_are_refused(tmp_path):
     file = write_dog(tmp_path)
     file.with_suffix(".qw.toml").write_text("kp = 100\nkd = 4")
-    robot, recipe = load_robot(file), compose("quiet", None, {"robot": str(file)}, on_cpu=True)
+    robot, recipe = load_robot(file), compose("quiet", None, {"robot": str(file)})
     check_recipe(recipe, robot)
     assert max(torque_swing_nm(recipe, robot, lift_m) for lift_m in (0, 5)) < 0.1
 
@@ -131,7 +131,7 @@ def test_training_refuses_a_robot_that_does_not_stand_but_resumes_one(refused, t
     message = refused("train", "--robot", file, "--out", "run")
     assert "too weak" in message and "torque_limits" in message and not Path("run").exists()
     (stored := tmp_path / "robot.xml").write_text(load_robot(file).xml)
-    check_recipe(compose("quiet", None, {"robot": str(file)}, on_cpu=True), load_robot(stored, as_stored=True))
+    check_recipe(compose("quiet", None, {"robot": str(file)}), load_robot(stored, as_stored=True))
 
 
 def test_the_picture_shows_feet_and_shapes_and_replaces_nothing(qw, refused):

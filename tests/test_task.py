@@ -6,21 +6,29 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from qw_jax.control.height_map import relief_m
 from qw_jax.control.signals import Sensors
-from qw_jax.learn.exploration import Noisy
+from qw_jax.learn.exploration import Gaussian
+from qw_jax.learn.folding import Folding
 from qw_jax.learn.rollout import Agent, roll_out, start_robots
 from qw_jax.recipes import config
 from qw_jax.recipes.assemble import make_controller, make_env
 from qw_jax.recipes.catalogue import named_recipe
 from qw_jax.sim.engines import compiler_options
-from qw_jax.sim.physics import Body
+from qw_jax.sim.physics import Body, Substeps
 from qw_jax.sim.robot import load_robot
-from qw_jax.tasks import randomisation, sensing
+from qw_jax.tasks import following, randomisation, sensing
 from qw_jax.tasks.curriculum import Schedule
-from qw_jax.tasks.settings import Hardware
+from qw_jax.tasks.settings import Curriculum, Hardware
 
 QUIET, AIBO = named_recipe("quiet"), load_robot("aibo")
 KEYS = jax.random.split(jax.random.PRNGKey(0), 2000)
+
+
+def ideal_servos(body, drive, world):
+    """A physics step, quick to compile, in which the joints reach their targets and nothing else moves."""
+    shapes = [(4, 12)] * 2 + [(4, 4)] * 4 + [(4, 4, 3)] * 2
+    return body._replace(qpos=body.qpos.at[7:].set(drive.target)), Substeps._make(map(jnp.zeros, shapes))
 
 
 def test_the_policy_sees_the_papers_55_numbers_and_the_command():
@@ -45,6 +53,44 @@ def test_the_second_phase_starts_at_the_threshold_and_never_ends():
     assert len(weights[0]) == 14
     ratios = {name: round(float(weights[-1][name] / weights[199][name]), 3) for name in weights[0]}
     assert sorted(ratios.values()) == [1] * 11 + [2, 2, 5]
+
+
+def test_quietness_waits_for_every_kind_of_command_and_gives_way_when_one_is_lost():
+    schedule = Schedule({}, Curriculum(rewards={"tilt": -1}, threshold=1, ramp_iterations=100, least_following=0.7))
+    commands = np.array([[0.5, 0, 0], [-0.5, 0, 0], [0, -0.3, 0], [0, 0, 1]])
+
+    def after(progress, velocities):
+        steps = jax.vmap(following.asked_and_made)(commands, velocities)
+        stats = jax.tree.map(jnp.mean, steps) | {"tracking": 1.4}
+        return jax.lax.fori_loop(0, 300, lambda _, now: schedule.update(now, stats), progress)
+
+    assert after(schedule.start(), 0 * commands).blend == 0  # standing passes the threshold on tracking
+    quiet = after(schedule.start(), 0.8 * commands)
+    assert quiet.blend == 1 and after(quiet, np.maximum(commands, [0, -1, -1])).blend == 0
+
+
+def test_an_encoders_offset_shows_in_the_reading_and_misleads_the_servo():
+    exact = Hardware(latency_ms=(0, 0), encoder_offset_rad=0.05, joint_pos_noise=0)
+    env = make_env(replace(QUIET, hardware=exact, randomisation=replace(QUIET.randomisation, calm_share=0)), AIBO)
+    env.__dict__["_physics"] = ideal_servos
+    after = jax.jit(lambda: env.step(env.reset(KEYS[0]), jnp.zeros(24)).pipeline_state)()
+    np.testing.assert_allclose(after.sensed.joint_pos, AIBO.anatomy.default_pose, atol=1e-6)
+    assert 0.03 < np.abs(after.body.qpos[7:] - AIBO.anatomy.default_pose).max() <= 0.05
+
+
+def test_the_height_map_is_read_at_every_step():
+    recipe = named_recipe("trot")
+    env = make_env(replace(recipe, task=replace(recipe.task, blind_share=0)), load_robot("a1"))
+    env.__dict__["_physics"] = lambda body, *rest: ideal_servos(body._replace(qpos=body.qpos.at[0].add(1)), *rest)
+
+    def reliefs(key):
+        state = env.reset(key)
+        after = env.step(state, jnp.zeros(12)).pipeline_state
+        return state.pipeline_state.carry.relief_m, after.carry.relief_m, relief_m(env.heights(after))
+
+    before, after, true = jax.jit(jax.vmap(reliefs))(KEYS[:40])
+    assert (before != after).any()
+    np.testing.assert_allclose(after, true, atol=1e-6)
 
 
 def test_randomisation_spans_the_papers_ranges():
@@ -85,7 +131,7 @@ def gather():
     env = make_env(replace(QUIET, task=replace(QUIET.task, episode_s=0.4)), AIBO)
 
     def rollout(robots):
-        twitch = Agent(lambda obs: obs, Noisy(24).noise, lambda obs, noise: (0 * noise, 0.1 * noise))
+        twitch = Agent(lambda obs: obs, Gaussian(24).noise, lambda obs, noise: (0 * noise, 0.1 * noise))
         return roll_out(env, twitch, None, robots, 24)
 
     return jax.jit(lambda: start_robots(env, KEYS[0], 16, None))(), jax.jit(
@@ -97,19 +143,47 @@ def test_a_nan_robot_is_masked_counted_and_reset(gather):
     robots, rollout = gather
     body = robots.episode.body
     poisoned = robots._replace(episode=robots.episode._replace(body=body._replace(qvel=body.qvel.at[3, 8].set(np.nan))))
-    (after, experience, sums), (_, healthy, _) = rollout(poisoned), rollout(robots)
-    assert list(sums["nan_resets"]) == [0, 0, 0, 1] + [0] * 12
-    assert experience.void[3].all() and not experience.void[4:].any()
-    assert all(np.isfinite(x).all() for x in jax.tree.leaves((after, experience, sums)))
-    np.testing.assert_array_equal(experience.reward[4:], healthy.reward[4:])
+    (after, experience, means), (_, healthy, _) = rollout(poisoned), rollout(robots)
+    assert means["nan_resets"] == pytest.approx(1 / (16 * 24))
+    assert not experience.outcome.valid[:, 3].any() and experience.outcome.valid[:, 4:].all()
+    assert all(np.isfinite(x).all() for x in jax.tree.leaves((after, experience, means)))
+    np.testing.assert_array_equal(experience.outcome.reward[:, 4:], healthy.outcome.reward[:, 4:])
 
 
 def test_a_reset_draws_a_new_world_and_a_time_out_is_no_fall(gather):
     robots, rollout = gather
     after, experience, _ = rollout(robots)
     ended = robots.steps_left <= 24
-    assert 0 < ended.sum() < 16 and not experience.fell.any()
+    assert 0 < ended.sum() < 16 and not experience.outcome.fell.any()
     np.testing.assert_array_equal(after.episode.world.friction != robots.episode.world.friction, ended)
+
+
+@pytest.mark.parametrize("horizon", [8, 200])
+def test_balls_come_as_often_with_any_horizon(horizon):
+    recipe = named_recipe("trot")
+    only_balls = replace(recipe.courses, flat_share=0, rough_m=0, slope_deg=0, step_m=0, depth_m=0)
+    still = replace(recipe.randomisation, push_m_s=0)
+    env = make_env(replace(recipe, courses=only_balls, randomisation=still), load_robot("a1"))
+
+    class Counting:
+        """A task whose reward is the number of balls that have hit."""
+
+        episode_steps, event_steps, observe = 10**6, env.event_steps, staticmethod(lambda episode: {})
+
+        def start(self, key, lesson):
+            return env.start(key), 0.0
+
+        def surprise(self, episode, key, steps, lesson):
+            return episode[0], episode[1] + env.surprise(episode[0], key, steps).body.qvel.any()
+
+        def step(self, state, action, lesson):
+            return state.replace(info={"broken": jnp.array(False)})
+
+    idle, task = Agent(lambda obs: obs, Gaussian(1).noise, lambda obs, noise: (noise, noise)), Counting()
+    robots = jax.jit(lambda: start_robots(task, KEYS[0], 2000, None))()
+    robots = robots._replace(steps_left=robots.steps_left * 0 + 10**6)
+    hits = jax.jit(lambda: roll_out(task, idle, None, robots, horizon)[0].episode[1])()
+    assert hits.mean() / (horizon * env.dt_s) == pytest.approx(1 / 1.6, rel=0.15)
 
 
 @pytest.mark.parametrize("name", ["quiet", "whisper", "velocity"])
@@ -118,7 +192,8 @@ def test_a_symmetric_policy_answers_a_mirrored_robot_with_mirrored_targets(name)
         named_recipe(name), {"controller.gait": False, "controller.impatience": False, "controller.history": 1}
     )
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
-    weights = controller.actor.symmetric(controller.actor.init(KEYS[1]))  # its free bias starts at zero
+    folding = Folding(controller.actor, symmetric=True)
+    weights = folding.unfold(folding.init(KEYS[1], output_gain=1))  # its free bias starts at zero
     rng, across = np.random.default_rng(0), np.arange(12).reshape(4, 3)[[1, 0, 3, 2]].ravel()
     carries, signs = [controller.start()] * 2, robot.anatomy.mirror_signs
     for _ in range(3):
@@ -133,17 +208,3 @@ def test_a_symmetric_policy_answers_a_mirrored_robot_with_mirrored_targets(name)
         np.testing.assert_allclose(other.target, signs * one.target[across], atol=1e-5)
         np.testing.assert_allclose(other.kp, one.kp[across], atol=1e-5)
         assert np.abs(one.target - robot.anatomy.default_pose).max() > 1e-3
-
-
-def test_the_quick_call_of_a_symmetric_network_is_the_plain_one():
-    actor = make_controller(QUIET, AIBO).actor
-    weights = actor.symmetric(
-        jax.tree.map(lambda x: x + 0.05 * jax.random.normal(KEYS[2], x.shape), actor.init(KEYS[1]))
-    )
-    x = jax.random.normal(KEYS[3], (5, 60))
-    np.testing.assert_allclose(actor.call_symmetric(weights, x), actor(weights, x), atol=1e-5)
-    quick, plain = (
-        actor.symmetric(jax.grad(lambda w, f=f: f(w, x).var())(weights)) for f in (actor.call_symmetric, actor)
-    )
-    for name in weights:
-        np.testing.assert_allclose(quick[name], plain[name], atol=1e-5)

@@ -13,7 +13,7 @@ from qw_jax.studies.settings import TrainCounts
 
 def _parser(argv: list[str]) -> Parser:
     shown = next((word for word in argv if word in RECIPES), DEFAULT)
-    parser = Parser("train", epilog=f"Values in brackets are those of '{shown}' on a CPU.")
+    parser = Parser("train", epilog=f"Values in brackets are those of '{shown}'.")
     parser.add_argument("recipe", nargs="?", metavar="RECIPE", help=f"One of {', '.join(RECIPES)}. [{DEFAULT}]")
     parser.add_argument("--out", metavar="DIR", help="The new run's folder. [runs/ROBOT-RECIPE-N]")
     parser.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")

@@ -24,6 +24,11 @@ class Estimate(NamedTuple):
     latent: jax.Array
     log_variance: jax.Array
 
+    @property
+    def code(self) -> jax.Array:
+        """The decoder's input."""
+        return jnp.concatenate([self.velocity, self.latent], axis=-1)
+
 
 def speed_miss(command: jax.Array, velocity: jax.Array) -> Features:
     """It is an input of its own, since it is tiny beside either velocity."""
@@ -63,16 +68,15 @@ class Encoder:
         keys = dict(zip(self.networks, jax.random.split(key), strict=True))
         return prefixed({name: network.init(keys[name], output_gain=0.1) for name, network in self.networks.items()})
 
-    def symmetric(self, weights: Weights) -> Weights:
-        return prefixed({name: network.symmetric(within(weights, name)) for name, network in self.networks.items()})
-
     def estimate(self, weights: Weights, window: jax.Array) -> Estimate:
-        out, end = self.networks["encoder"](within(weights, "encoder"), window), 3 + self.settings.latent
-        return Estimate(out[..., :3], out[..., 3:end], out[..., end:] + FIRST_LOG_VARIANCE)
+        return self.as_estimate(self.networks["encoder"](within(weights, "encoder"), window))
+
+    def as_estimate(self, output: jax.Array) -> Estimate:
+        end = 3 + self.settings.latent
+        return Estimate(output[..., :3], output[..., 3:end], output[..., end:] + FIRST_LOG_VARIANCE)
 
     def next_reading(self, weights: Weights, estimate: Estimate) -> jax.Array:
-        code = jnp.concatenate([estimate.velocity, estimate.latent], axis=-1)
-        return self.networks["decoder"](within(weights, "decoder"), code)
+        return self.networks["decoder"](within(weights, "decoder"), estimate.code)
 
     def features(self, estimate: Estimate, command: jax.Array) -> Features:
         """What the policy sees."""

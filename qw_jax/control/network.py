@@ -1,4 +1,4 @@
-"""A multilayer perceptron, and the weights that make it respect left-right symmetry."""
+"""A multilayer perceptron, and what the left-right mirror does to its layers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,13 +41,14 @@ class Perceptron:
     hidden: Sequence[int]
     outputs: Mirror
 
-    def _layers(self) -> list[tuple[Mirror, Mirror]]:
-        """The mirror swaps the two halves of each hidden layer."""
-        return list(pairwise([self.inputs, *(swaps(np.roll(np.arange(n), n // 2)) for n in self.hidden), self.outputs]))
+    @property
+    def mirrors(self) -> list[Mirror]:
+        """Of the inputs, each hidden layer and the outputs. The mirror swaps the two halves of a hidden layer."""
+        return [self.inputs, *(swaps(np.roll(np.arange(n), n // 2)) for n in self.hidden), self.outputs]
 
     def init(self, key: jax.Array, output_gain: float = 1.0) -> Weights:
         weights = {}
-        for i, (before, after) in enumerate(self._layers()):
+        for i, (before, after) in enumerate(pairwise(self.mirrors)):
             shape = len(before.sign), len(after.sign)
             gain = output_gain if i == len(self.hidden) else 1.0
             weights[f"kernel_{i}"] = gain * jax.nn.initializers.lecun_normal()(jax.random.fold_in(key, i), shape)
@@ -55,40 +56,6 @@ class Perceptron:
         return weights
 
     def __call__(self, weights: Weights, x: jax.Array) -> jax.Array:
-        last = len(self.hidden)
-        return self.layer_inputs(weights, x)[last] @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
-
-    def layer_inputs(self, weights: Weights, x: jax.Array) -> list[jax.Array]:
-        inputs = [x]
-        for i in range(len(self.hidden)):
-            inputs.append(elu(inputs[-1] @ weights[f"kernel_{i}"] + weights[f"bias_{i}"]))
-        return inputs
-
-    def call_symmetric(self, weights: Weights, x: jax.Array) -> jax.Array:
-        """The same as calling with symmetric weights, for half the work between hidden layers.
-
-        Such a kernel is [[A, B], [B, A]], so the sum and the difference of a layer's halves do not mix.
-        """
-        halves = zip(jnp.split(weights["kernel_0"], 2, axis=1), jnp.split(weights["bias_0"], 2), strict=True)
-        one, other = (elu(x @ kernel + bias) for kernel, bias in halves)
-        for i in range(1, last := len(self.hidden)):
-            a, b = jnp.split(jnp.split(weights[f"kernel_{i}"], 2)[0], 2, axis=1)
-            shared = (one + other) @ ((a + b) / 2) + jnp.split(weights[f"bias_{i}"], 2)[0]
-            opposed = (one - other) @ ((a - b) / 2)
-            one, other = elu(shared + opposed), elu(shared - opposed)
-        upper, lower = jnp.split(weights[f"kernel_{last}"], 2)
-        return one @ upper + other @ lower + weights[f"bias_{last}"]
-
-    def symmetric(self, weights: Weights) -> Weights:
-        """The nearest weights that treat left and right alike, but for the first bias.
-
-        That bias stays free, since a wholly symmetric policy cannot choose a leg to set off with.
-        """
-        out = {}
-        for i, (before, after) in enumerate(self._layers()):
-            kernel, bias = weights[f"kernel_{i}"], weights[f"bias_{i}"]
-            out[f"kernel_{i}"] = (
-                kernel + kernel[before.source][:, after.source] * np.outer(before.sign, after.sign)
-            ) / 2
-            out[f"bias_{i}"] = (bias + bias[after.source] * after.sign) / 2
-        return out | {"bias_0": weights["bias_0"]}
+        for i in range(last := len(self.hidden)):
+            x = elu(x @ weights[f"kernel_{i}"] + weights[f"bias_{i}"])
+        return x @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]

@@ -5,19 +5,23 @@ import logging
 import os
 import shutil
 import subprocess
+from typing import TypeVar
 
 import jax
 import numpy as np
 import platformdirs
 import psutil
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh
 
 from qw_jax.errors import InputError
+from qw_jax.learn.hosts import join_hosts
 from qw_jax.learn.settings import Cluster, PPOSettings
 from qw_jax.machine import reuse_freed_memory, usable_cores
 
 ROBOT_AXIS = "robots"
 LEAST_ROBOTS_PER_CORE = 64  # with fewer, many cores spend their time waiting for each other
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +41,7 @@ def prepare(cluster: Cluster | None = None) -> None:
             jax.config.update("jax_num_cpu_devices", usable_cores())
             if not _may_use_gpu():  # which compiles in this pool of threads; on a CPU they only fight the devices
                 os.environ.setdefault("PJRT_NPROC", "1")
-    launched_together = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 or "," in os.environ.get(
-        "TPU_WORKER_HOSTNAMES", ""
-    )
-    if (cluster or launched_together) and not jax.distributed.is_initialized():
-        cluster = cluster or Cluster()
-        jax.config.update("jax_enable_preemption_service", False)  # it would swallow `kill`
-        try:
-            jax.distributed.initialize(cluster.coordinator, cluster.processes, cluster.process_id)
-        except ValueError as error:
-            raise InputError(
-                f"Cannot join the other hosts ({str(error).rstrip('.')}); "
-                "give --coordinator, --processes and --process-id."
-            ) from None
+    join_hosts(cluster)
 
 
 def _may_use_gpu() -> bool:
@@ -72,7 +64,7 @@ def warn_of_unused_gpu() -> None:
     if listed.startswith("GPU"):
         log.warning(
             "This machine has a GPU (%s) that JAX cannot use, so training runs on the CPU; "
-            'to use it, run: pip install "jax[cuda12]<0.12"',
+            'to use it, run: pip install "jax[cuda12]<0.12" (or cuda13)',
             listed.splitlines()[0].split(": ", 1)[-1].split(" (")[0],
         )
 
@@ -89,6 +81,14 @@ def make_mesh(settings: PPOSettings) -> Mesh:
             f"device(s); use --ppo.robots {max(1, round(settings.robots / unit)) * unit}."
         )
     return Mesh(np.array(devices), (ROBOT_AXIS,))
+
+
+def mean_over_devices(tree: T) -> T:
+    """Within a `shard_map` over the robots. The arrays travel as one, since each exchange makes all devices wait."""
+    if jax.lax.axis_size(ROBOT_AXIS) == 1:
+        return tree
+    flat, unravel = ravel_pytree(tree)
+    return unravel(jax.lax.pmean(flat, ROBOT_AXIS))
 
 
 def describe(mesh: Mesh) -> str:

@@ -1,6 +1,8 @@
 """Training the history encoder. It is ten times the actor's size, so it stays out of PPO's epochs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -8,8 +10,10 @@ import jax.numpy as jnp
 import optax
 
 from qw_jax.control.encoder import Encoder
-from qw_jax.control.network import Weights
-from qw_jax.learn.rollout import Experience
+from qw_jax.control.network import Weights, prefixed, within
+from qw_jax.learn.devices import ROBOT_AXIS, mean_over_devices
+from qw_jax.learn.folding import Folded, Folding
+from qw_jax.learn.rollout import Experience, Observation
 from qw_jax.learn.settings import PPOSettings
 
 VELOCITY_WEIGHT, KL_WEIGHT = 10.0, 0.002  # beside the next reading's mean squared error
@@ -27,60 +31,80 @@ class Estimation:
     encoder: Encoder
     settings: PPOSettings
 
-    def start(self, key: jax.Array, trained: Weights | None) -> EncoderState:
-        weights = self._symmetric(self.encoder.init(key))
-        weights = {name: trained[name] for name in weights} if trained else weights
-        return EncoderState(weights, OPTIMISER.init(weights))
+    @cached_property
+    def foldings(self) -> dict[str, Folding]:
+        return {name: Folding(network, self.settings.symmetry) for name, network in self.encoder.networks.items()}
 
-    def perceive(self, weights: Weights, obs: dict[str, jax.Array]) -> dict[str, jax.Array]:
-        """The observation with the estimate added, and only the newest frame of its window."""
-        features = self.encoder.features(self.encoder.estimate(weights, obs["window"]), obs["aim"]).values
-        seen = {"actor": jnp.concatenate([obs["actor"], features], axis=-1)}
-        return obs | seen | {"window": obs["window"][..., : self.encoder.frame_size]}
+    def _folded(self, weights: Weights) -> dict[str, Folded]:
+        return {name: folding.fold(within(weights, name)) for name, folding in self.foldings.items()}
+
+    def _unfolded(self, folded: dict[str, Folded]) -> Weights:
+        return prefixed({name: folding.unfold(folded[name]) for name, folding in self.foldings.items()})
+
+    def _call(self, name: str, folded: dict[str, Folded], x: jax.Array) -> jax.Array:
+        return self.foldings[name].bind(folded[name])(self.foldings[name].fold_inputs(x))
+
+    def start(self, key: jax.Array, trained: Weights | None) -> EncoderState:
+        keys = dict(zip(self.foldings, jax.random.split(key), strict=True))
+        folded = {name: folding.init(keys[name], output_gain=0.1) for name, folding in self.foldings.items()}
+        weights = self._unfolded(folded)
+        return EncoderState({name: trained[name] for name in weights} if trained else weights, OPTIMISER.init(folded))
+
+    def perceiver(self, weights: Weights) -> Callable[[Observation], Observation]:
+        """A function that adds the estimate to an observation, and keeps only the newest frame of its window."""
+        folding = self.foldings["encoder"]
+        network = folding.bind(self._folded(weights)["encoder"])
+
+        def perceive(obs: Observation) -> Observation:
+            estimate = self.encoder.as_estimate(network(folding.fold_inputs(obs["window"])))
+            seen = jnp.concatenate([obs["actor"], self.encoder.features(estimate, obs["aim"]).values], axis=-1)
+            return obs | {"actor": seen, "window": obs["window"][..., : self.encoder.frame_size]}
+
+        return perceive
 
     def learn(
         self, state: EncoderState, experience: Experience, first_window: jax.Array, iteration: jax.Array, annealing: Any
     ) -> tuple[EncoderState, dict[str, jax.Array]]:
-        """Each update takes one window from each robot, cut from one copy of its frames."""
-        robots, horizon = experience.reward.shape
-        frames = jnp.concatenate([experience.obs["window"][:, 1:], experience.last_obs["window"]], axis=1)
+        """Each update takes one window from each of this device's robots, cut from one copy of its frames."""
+        (horizon, robots), settings = experience.outcome.reward.shape, self.encoder.settings
+        frames = jnp.concatenate([experience.obs["window"][1:], experience.last_obs["window"]]).swapaxes(0, 1)
         tape = jnp.concatenate([frames[:, ::-1], first_window.reshape(robots, -1, frames.shape[-1])], axis=1)
         rate = self.settings.encoder_learning_rate * (LAST_RATE_SHARE + (1 - LAST_RATE_SHARE) * annealing)
 
-        def cut(tape: jax.Array, velocity: jax.Array, void: jax.Array, step: jax.Array) -> tuple:
-            span = jax.lax.dynamic_slice_in_dim(tape, horizon - 1 - step, self.encoder.settings.history + 1)
-            return span[1:].ravel(), span[0, : len(self.encoder.reading.sign)], velocity[step], ~void[step]
+        def cut(tape: jax.Array, velocity: jax.Array, valid: jax.Array, step: jax.Array) -> tuple:
+            span = jax.lax.dynamic_slice_in_dim(tape, horizon - 1 - step, settings.history + 1)
+            return span[1:].ravel(), span[0, : len(self.encoder.reading.sign)], velocity[step], valid[step]
 
-        def update(state: EncoderState, key: jax.Array) -> tuple[EncoderState, jax.Array]:
-            step_key, noise_key = jax.random.split(key)
-            steps = jax.random.randint(step_key, (robots,), 0, horizon)
-            batch = jax.vmap(cut)(tape, experience.obs["velocity"], experience.void, steps)
-            grads, error = jax.grad(self._loss, has_aux=True)(state.weights, noise_key, *batch)
-            direction, optimiser = OPTIMISER.update(self._symmetric(grads), state.optimiser)
-            return EncoderState(jax.tree.map(lambda w, d: w - rate * d, state.weights, direction), optimiser), error
+        def update(carry: tuple, draws: tuple[jax.Array, jax.Array]) -> tuple[tuple, jax.Array]:
+            (folded, optimiser), (steps, noise) = carry, draws
+            batch = jax.vmap(cut, (0, 1, 1, 0))(tape, experience.obs["velocity"], experience.outcome.valid, steps)
+            grads, error = mean_over_devices(jax.grad(self._loss, has_aux=True)(folded, noise, *batch))
+            direction, optimiser = OPTIMISER.update(grads, optimiser)
+            return (jax.tree.map(lambda w, d: w - rate * d, folded, direction), optimiser), error
 
-        keys = jax.random.split(jax.random.fold_in(jax.random.PRNGKey(0), iteration), self.settings.encoder_updates)
-        state, errors = jax.lax.scan(update, state, keys)
-        return state, {"velocity_error": jnp.sqrt(errors.mean())}
-
-    def _symmetric(self, weights: Weights) -> Weights:
-        return self.encoder.symmetric(weights) if self.settings.symmetry else weights
+        step_key, noise_key = jax.random.split(jax.random.fold_in(jax.random.PRNGKey(0), iteration))
+        shape = self.settings.encoder_updates, self.settings.robots
+        draws = jax.random.randint(step_key, shape, 0, horizon), jax.random.normal(noise_key, (*shape, settings.latent))
+        first = jax.lax.axis_index(ROBOT_AXIS) * robots
+        own_draws = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, first, robots, axis=1), draws)
+        (folded, optimiser), errors = jax.lax.scan(update, (self._folded(state.weights), state.optimiser), own_draws)
+        return EncoderState(self._unfolded(folded), optimiser), {"velocity_error": jnp.sqrt(errors.mean())}
 
     def _loss(
         self,
-        weights: Weights,
-        key: jax.Array,
+        folded: dict[str, Folded],
+        noise: jax.Array,
         window: jax.Array,
         reading: jax.Array,
         truth: jax.Array,
         valid: jax.Array,
     ) -> tuple[jax.Array, jax.Array]:
-        estimate = self.encoder.estimate(weights, jnp.where(valid[:, None], window, 0))
+        estimate = self.encoder.as_estimate(self._call("encoder", folded, jnp.where(valid[:, None], window, 0)))
         velocity, mean, log_variance = estimate
-        latent = mean + jnp.exp(log_variance / 2) * jax.random.normal(key, mean.shape)
-        predicted = self.encoder.next_reading(weights, estimate._replace(velocity=truth, latent=latent))
+        latent = mean + jnp.exp(log_variance / 2) * noise
+        predicted = self._call("decoder", folded, estimate._replace(velocity=truth, latent=latent).code)
         # Blows and falls make large misses that no history foretells; under a squared loss they would drown the rest.
         miss = 2 * optax.huber_loss(velocity, truth, delta=0.1).sum(axis=-1)
         kl = (mean**2 + jnp.exp(log_variance) - log_variance - 1).sum(axis=-1) / 2
         loss = VELOCITY_WEIGHT * miss + ((predicted - reading) ** 2).mean(axis=-1) + KL_WEIGHT * kl
-        return jnp.mean(valid * loss), jnp.mean(valid * (velocity - truth)[:, 0] ** 2)
+        return jnp.mean(jnp.where(valid, loss, 0)), jnp.mean(jnp.where(valid, (velocity - truth)[:, 0] ** 2, 0))

@@ -1,4 +1,4 @@
-"""How the actor's output becomes a random action, in the terms that Brax's PPO loss asks for."""
+"""How the actor's output becomes a random action, behind the interface of Brax's distributions."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,11 +9,14 @@ import jax.numpy as jnp
 from qw_jax.imports import distribution
 
 
-class Noisy:
-    """The output is a mean, and the noise has a learned size."""
+class Gaussian:
+    """The output is a mean, and the noise has a learned size. That of the first `reported` outputs is logged."""
 
-    def __init__(self, size: int) -> None:
-        self.distribution = distribution.NormalDistribution(size)
+    def __init__(self, size: int, reported: int | None = None) -> None:
+        self.distribution, self._reported = distribution.NormalDistribution(size), reported
+
+    def describe(self, log_std: jax.Array) -> dict[str, jax.Array]:
+        return {"action_std": jnp.exp(log_std[: self._reported]).mean()}
 
     def start(self, std: float) -> jax.Array | None:
         return jnp.log(std * jnp.ones(self.distribution.param_size))
@@ -29,18 +32,20 @@ class Noisy:
 
 
 class _Odds(NamedTuple):
-    loc: jax.Array  # log probabilities; Brax logs `loc` and `scale`
-    scale: float = 0.0
+    log_probabilities: jax.Array
 
     def kl_divergence(self, old: "_Odds") -> jax.Array:
-        return jnp.sum(jnp.exp(old.loc) * (old.loc - self.loc), axis=-1)
+        return jnp.sum(jnp.exp(old.log_probabilities) * (old.log_probabilities - self.log_probabilities), axis=-1)
 
 
-class Choice:
+class Categorical:
     """The action is one-hot. `logits` makes its odds from the actor's output and the observation."""
 
     def __init__(self, size: int, logits: Callable[[jax.Array, dict[str, jax.Array]], jax.Array]) -> None:
         self.size, self._logits, self.distribution = size, logits, self
+
+    def describe(self, log_std: None) -> dict[str, jax.Array]:
+        return {}
 
     def start(self, std: float) -> None:
         return None

@@ -1,12 +1,13 @@
 """The training loop: iterate, log, checkpoint, and stop safely."""
 
 import contextlib
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
+import numpy as np
 
 from qw_jax.errors import TrainingError
 from qw_jax.learn import devices
@@ -26,6 +27,15 @@ class SaveFailed(TrainingError):
     def __init__(self, message: str, states: list[TrainState]) -> None:
         super().__init__(message)
         self.states = states
+
+
+class _Call(NamedTuple):
+    """One call of the compiled program. Its results may not be there yet."""
+
+    iterations: range
+    state: TrainState
+    rows: jax.Array
+    ends_in_checkpoint: bool
 
 
 def checkpoints_of(folder: Path) -> Checkpoints:
@@ -50,32 +60,30 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
         logs = [MetricsLog(folder, first * batch) for folder in folders] if devices.is_writer() else []
         for log in logs:
             stack.callback(log.close)
-        iterate = sweep.iterate.lower(state).compile()
+        iterate = sweep.compiled(state)
         began = last = time.perf_counter()
-        usual_s = None  # the first iteration also waits for the slowest host to compile
+        usual_s = None  # the first call also waits for the slowest host to compile
         try:
-            for iteration in range(first + 1, total + 1):
+            calls = _calls(iterate, state, range(first, total), sweep.most_per_call, checkpoint_every)
+            while saved < total:
                 with needing_peers(usual_s, saved):
-                    after, stats = iterate(state)
-                    stats = jax.device_get(stats)
-                if not all(math.isfinite(x) for values in stats.values() for x in values):
-                    raise TrainingError(
-                        f"The learner diverged in iteration {iteration}, and "
-                        f"{f'checkpoint {saved} is intact' if saved else 'no checkpoint was due yet'}; "
-                        "try a lower --ppo.learning-rate or smaller reward weights."
-                    )
+                    call = next(calls)
+                    rows = np.asarray(call.rows)
                 now = time.perf_counter()
-                for seed, log in enumerate(logs):
+                each_s, memory_gb = (now - last) / len(call.iterations), resident_bytes() / 1e9
+                for iteration, of_seeds in zip(call.iterations, rows, strict=False):
+                    _check_finite(of_seeds, iteration, saved)
                     row = {"iteration": iteration, "steps": iteration * batch, "total_steps": total * batch}
-                    usage = {"seconds": log.seconds + now - began, "steps_per_s": batch / (now - last)}
-                    usage["memory_gb"] = resident_bytes() / 1e9
-                    numbers = usage | {name: values[seed] for name, values in stats.items()}
-                    rounded = row | {name: float(f"{value:.6g}") for name, value in numbers.items()}
-                    log.write(rounded)
-                    if seed == 0:
-                        watch(rounded)
-                state, last, usual_s = after, now, now - last
-                if iteration % checkpoint_every == 0 or iteration == total:
+                    elapsed_s = now - began - each_s * (call.iterations[-1] - iteration)
+                    for log, stats in zip(logs, of_seeds.tolist(), strict=False):
+                        numbers = {"seconds": log.seconds + elapsed_s, "steps_per_s": batch / each_s}
+                        numbers |= {"memory_gb": memory_gb} | dict(zip(sweep.stat_names, stats, strict=True))
+                        rounded = row | {name: float(f"{value:.6g}") for name, value in numbers.items()}
+                        log.write(rounded)
+                        if log is logs[0]:
+                            watch(rounded)
+                state, last, usual_s = call.state, now, each_s * sweep.most_per_call
+                if call.ends_in_checkpoint:
                     with needing_peers(usual_s, saved):
                         saved = save(state)
         except KeyboardInterrupt:
@@ -83,3 +91,27 @@ def run(sweep: Sweep, state: TrainState, folders: Sequence[Path], checkpoint_eve
                 save(state)
             raise
     return state
+
+
+def _calls(iterate: Callable, state: TrainState, left: range, most: int, checkpoint_every: int) -> Iterator[_Call]:
+    """Each call is given once the next has begun, so that an accelerator never waits for the host's logging."""
+    done, waiting = left.start, []
+    while done < left.stop:
+        checkpoint = min(left.stop, (done // checkpoint_every + 1) * checkpoint_every)
+        count = min(most, checkpoint - done)
+        state, rows = iterate(state, count)
+        waiting.append(_Call(range(done + 1, done + count + 1), state, rows, done + count == checkpoint))
+        done += count
+        # Hosts gather a checkpoint together, and that exchange must not cross those of an iteration.
+        ahead = most > 1 and done < left.stop and not (done == checkpoint and jax.process_count() > 1)
+        while len(waiting) > ahead:
+            yield waiting.pop(0)
+
+
+def _check_finite(stats: np.ndarray, iteration: int, saved: int) -> None:
+    if not np.isfinite(stats).all():
+        raise TrainingError(
+            f"The learner diverged in iteration {iteration}, and "
+            f"{f'checkpoint {saved} is intact' if saved else 'no checkpoint was due yet'}; "
+            "try a lower --ppo.learning-rate or smaller reward weights."
+        )

@@ -1,5 +1,6 @@
-"""PPO from Brax's parts. A whole iteration is one pure function of the train state."""
+"""PPO. A whole iteration is one pure function of the train state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ import optax
 from jax.sharding import Mesh, PartitionSpec
 
 from qw_jax.control.network import Perceptron, Weights
-from qw_jax.imports import losses, networks, optimizer, ppo_networks, types
-from qw_jax.learn.devices import ROBOT_AXIS
+from qw_jax.imports import optimizer
+from qw_jax.learn import objective
+from qw_jax.learn.devices import ROBOT_AXIS, mean_over_devices
 from qw_jax.learn.estimation import EncoderState, Estimation
-from qw_jax.learn.exploration import Choice, Noisy
+from qw_jax.learn.exploration import Categorical, Gaussian
+from qw_jax.learn.folding import Folding
 from qw_jax.learn.optimiser import whitened_muon, whiteners
 from qw_jax.learn.rollout import Agent, Experience, Observation, Robots, Task, roll_out, start_robots
 from qw_jax.learn.settings import PPOSettings
@@ -21,12 +24,15 @@ from qw_jax.learn.settings import PPOSettings
 WHITENING_SAMPLES = 2048
 LAST_KL_SHARE = 0.25
 CRITIC_WARMUP_ITERATIONS = 20  # a trained actor waits this long for its new critic
+Stats = dict[str, jax.Array]
 
 
 class Params(NamedTuple):
-    actor: Weights
+    """The networks are `Weights` between iterations, and `Folded` within one."""
+
+    actor: Any
     log_std: Any  # None for an actor that chooses
-    critic: Weights
+    critic: Any
 
 
 class TrainState(NamedTuple):
@@ -41,6 +47,17 @@ class TrainState(NamedTuple):
     encoder: EncoderState | None = None
 
 
+class Minibatch(NamedTuple):
+    """Arrays are (time, robot, ...), after the blocks of a network's folded inputs."""
+
+    actor_inputs: jax.Array
+    critic_inputs: jax.Array  # with one more step, to bootstrap from
+    obs: Observation
+    action: jax.Array
+    output: jax.Array  # the actor's, when it acted
+    outcome: objective.Outcome
+
+
 @dataclass(frozen=True, eq=False)
 class PPO:
     task: Task
@@ -49,8 +66,15 @@ class PPO:
     settings: PPOSettings
     iterations: int
     mesh: Mesh
-    exploration: Noisy | Choice
+    exploration: Gaussian | Categorical
     estimation: Estimation | None = None
+    # Each step's loss for the actor's output and the observation. Its weight is `settings.imitation`, and fades.
+    imitation: Callable[[jax.Array, Observation], jax.Array] | None = None
+
+    @cached_property
+    def foldings(self) -> tuple[Folding, Folding]:
+        """The actor's and the critic's."""
+        return Folding(self.actor, self.settings.symmetry), Folding(self.critic, self.settings.symmetry)
 
     @cached_property
     def _optimisers(self) -> tuple[Any, Any, Any]:
@@ -64,13 +88,21 @@ class PPO:
         adaptive = optax.inject_hyperparams(descent)(settings.learning_rate)
         return adaptive, optax.adam(settings.std_learning_rate), descent(settings.critic_learning_rate)
 
+    def _folded(self, params: Params) -> Params:
+        actor, critic = self.foldings
+        return Params(actor.fold(params.actor), params.log_std, critic.fold(params.critic))
+
+    def _unfolded(self, params: Params) -> Params:
+        actor, critic = self.foldings
+        return Params(actor.unfold(params.actor), params.log_std, critic.unfold(params.critic))
+
     def start(self, seed: jax.Array, trained: tuple[Weights, jax.Array] | None = None) -> TrainState:
         """`trained` is a policy's weights and its log standard deviation, to start from."""
         keys = jax.random.split(jax.random.PRNGKey(seed), 4)
+        actor, critic = self.foldings
         log_std = self.exploration.start(self.settings.initial_std)
-        params = Params(self.actor.init(keys[0], output_gain=0.01), log_std, self.critic.init(keys[1], output_gain=0.1))
-        if self.settings.symmetry:  # averaging with the mirror image halves the variance
-            params = jax.tree.map(lambda x: x * 2**0.5, self._symmetric(params))._replace(log_std=log_std)
+        folded = Params(actor.init(keys[0], output_gain=0.01), log_std, critic.init(keys[1], output_gain=0.1))
+        params = self._unfolded(folded)
         if trained:
             params = params._replace(actor={name: trained[0][name] for name in params.actor}, log_std=trained[1])
         progress = self.task.curriculum.start()
@@ -78,144 +110,131 @@ class PPO:
             iteration=jnp.zeros((), int),
             actor_learns_from=jnp.array(CRITIC_WARMUP_ITERATIONS if trained else 0, jnp.int32),
             params=params,
-            optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, params, strict=True)),
+            optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, folded, strict=True)),
             curriculum=progress,
             robots=start_robots(self.task, keys[2], self.settings.robots, self.task.curriculum.settings(progress)),
             encoder=self.estimation.start(keys[3], trained[0] if trained else None) if self.estimation else None,
         )
 
-    def iterate(self, state: TrainState) -> tuple[TrainState, dict[str, jax.Array]]:
-        shared, split = PartitionSpec(), PartitionSpec(ROBOT_AXIS)
-        gather = jax.shard_map(
-            self._gather, mesh=self.mesh, in_specs=(shared, shared, split), out_specs=split, check_vma=False
+    def iterate(self, state: TrainState) -> tuple[TrainState, Stats]:
+        """Each device rolls out its own robots and finds their gradient. All then take the same step."""
+        shared = PartitionSpec()
+        layout = TrainState._make(PartitionSpec(ROBOT_AXIS) if name == "robots" else shared for name in state._fields)
+        on_each = jax.shard_map(
+            self._iterate_on_device, mesh=self.mesh, in_specs=(layout,), out_specs=(layout, shared), check_vma=False
         )
-        curriculum = self.task.curriculum
-        lesson, encoder = curriculum.settings(state.curriculum), state.encoder
-        robots, experience, sums = gather((state.params, encoder and encoder.weights), lesson, state.robots)
-        totals = {name: values.sum() for name, values in sums.items()}
-        valid_steps, nan_resets = jnp.maximum(totals.pop("valid_steps"), 1), totals.pop("nan_resets")
-        stats = {name: total / valid_steps for name, total in totals.items()}
+        return on_each(state)
+
+    def _iterate_on_device(self, state: TrainState) -> tuple[TrainState, Stats]:
+        curriculum, params, encoder = self.task.curriculum, self._folded(state.params), state.encoder
+        lesson = curriculum.settings(state.curriculum)
+        agent = self._agent(params, encoder)
+        robots, experience, means = roll_out(self.task, agent, lesson, state.robots, self.settings.horizon)
+        means = mean_over_devices(means)
+        steps = self.settings.steps_per_iteration
+        valid_share, nan_share = jnp.maximum(means.pop("valid"), 1 / steps), means.pop("nan_resets")
+        stats = {name: mean / valid_share for name, mean in means.items()}
 
         left, anneal_share = 1 - state.iteration / self.iterations, self.settings.anneal_share
         annealing = jnp.clip(left / anneal_share, 0, 1) if anneal_share else 1.0
-        params, optimiser, learning = self._learn(state, experience, annealing)
+        params, optimiser, learning = self._learn(state._replace(params=params), experience, annealing)
         if self.estimation and encoder:
             window = jax.vmap(self.task.observe)(state.robots.episode)["window"]
             encoder, estimating = self.estimation.learn(encoder, experience, window, state.iteration, annealing)
             learning |= estimating
         progress = curriculum.update(state.curriculum, stats)
-        stats |= learning | curriculum.describe(state.curriculum) | {"nan_resets": nan_resets}
+        stats |= learning | curriculum.describe(state.curriculum) | {"nan_resets": jnp.round(nan_share * steps)}
+        params = self._unfolded(params)
         state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, robots, encoder)
         return state, stats
 
-    def _gather(self, learned: tuple[Params, Any], lesson: Any, robots: Robots) -> tuple[Robots, Experience, Any]:
-        params, encoder = learned
+    def _agent(self, params: Params, encoder: EncoderState | None) -> Agent:
+        folding = self.foldings[0]
+        actor = folding.bind(params.actor)
 
         def act(obs: Observation, noise: jax.Array) -> tuple[jax.Array, jax.Array]:
-            output = self._call(self.actor, params.actor, obs["actor"])
+            output = actor(folding.fold_inputs(obs["actor"]))
             return output, self.exploration.sample(self.exploration.parameters(output, params.log_std, obs), noise)
 
-        perceive = partial(self.estimation.perceive, encoder) if self.estimation else lambda obs: obs
-        return roll_out(self.task, Agent(perceive, self.exploration.noise, act), lesson, robots, self.settings.horizon)
+        perceive = self.estimation.perceiver(encoder.weights) if self.estimation and encoder else lambda obs: obs
+        return Agent(perceive, self.exploration.noise, act)
 
-    def _call(self, network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
-        return network.call_symmetric(weights, x) if self.settings.symmetry else network(weights, x)
+    def _minibatches(self, experience: Experience) -> Minibatch:
+        """Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices."""
 
-    def _symmetric(self, params: Params) -> Params:
-        log_std = jax.tree.map(lambda x: (x + x[self.actor.outputs.source]) / 2, params.log_std)
-        return Params(self.actor.symmetric(params.actor), log_std, self.critic.symmetric(params.critic))
+        def dealt(x: jax.Array) -> jax.Array:
+            return jnp.moveaxis(x.reshape(len(x), -1, self.settings.minibatches, *x.shape[2:]), 2, 0)
 
-    def _learn(self, state: TrainState, experience: Experience, annealing: Any) -> tuple[Params, Any, dict[str, Any]]:
+        (actor, critic), (obs, output, action, outcome, last_obs) = self.foldings, jax.tree.map(dealt, experience)
+        actor_inputs = jax.vmap(actor.fold_inputs)(obs["actor"])
+        critic_inputs = jax.vmap(critic.fold_inputs)(jnp.concatenate([obs["critic"], last_obs["critic"]], axis=1))
+        return Minibatch(actor_inputs, critic_inputs, obs, action, output, outcome)
+
+    def _whitening(self, params: Params, experience: Experience) -> Params:
+        every = max(1, self.settings.steps_per_iteration // WHITENING_SAMPLES)
+        moments = [
+            folding.bind(getattr(params, part)).input_moments(folding.fold_inputs(experience.obs[part][::every]))
+            for part, folding in zip(("actor", "critic"), self.foldings, strict=True)
+        ]
+        actor, critic = whiteners(mean_over_devices(moments))
+        return Params(actor, None, critic)
+
+    def _learn(self, state: TrainState, experience: Experience, annealing: Any) -> tuple[Params, Any, Stats]:
         settings = self.settings
         actor_learns = state.iteration >= state.actor_learns_from
-        # Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices.
-        minibatches = jax.tree.map(
-            lambda x: x.reshape(-1, settings.minibatches, *x.shape[1:]).swapaxes(0, 1), experience
-        )
+        minibatches, whitening = self._minibatches(experience), self._whitening(state.params, experience)
         imitation = settings.imitation * (1 - state.iteration / self.iterations)
         gradient = jax.grad(partial(self._loss, state.params.log_std, annealing, imitation), has_aux=True)
 
-        every = max(1, settings.steps_per_iteration // WHITENING_SAMPLES)
-        actor_x, critic_x = (experience.obs[part][:, ::every] for part in ("actor", "critic"))
-        whitenings = (
-            whiteners(self.actor.layer_inputs(state.params.actor, actor_x)),
-            None,
-            whiteners(self.critic.layer_inputs(state.params.critic, critic_x)),
-        )
-
-        def update(carry: tuple[Params, Any], minibatch: Experience) -> tuple[tuple[Params, Any], dict]:
+        def update(carry: tuple[Params, Any], number: jax.Array) -> tuple[tuple[Params, Any], Stats]:
             params, optimiser = carry
-            grads, metrics = gradient(params, minibatch)
-            grads = self._symmetric(grads) if settings.symmetry else grads
-            parts = zip(self._optimisers, grads, optimiser, whitenings, strict=True)
-            updates = [rule.update(grad, memory, whitening=whitening) for rule, grad, memory, whitening in parts]
+            minibatch = jax.tree.map(lambda x: x[number % settings.minibatches], minibatches)
+            grads, metrics = mean_over_devices(gradient(params, minibatch))
+            if settings.symmetry and grads.log_std is not None:
+                grads = grads._replace(log_std=(grads.log_std + grads.log_std[self.actor.outputs.source]) / 2)
+            parts = zip(self._optimisers, grads, optimiser, whitening, strict=True)
+            updates = [rule.update(grad, memory, whitening=whiten) for rule, grad, memory, whiten in parts]
             steps, optimiser = map(Params._make, zip(*updates, strict=True))
-            steps = self._symmetric(steps) if settings.symmetry else steps
             steps = jax.tree.map(lambda step: step * actor_learns, steps)._replace(critic=steps.critic)
             return (optax.apply_updates(params, steps), optimiser), metrics
 
-        (params, optimiser), metrics = jax.lax.scan(
-            lambda carry, _: jax.lax.scan(update, carry, minibatches),
-            (state.params, state.optimiser),
-            length=settings.epochs,
-        )
-        kl, wanted_kl = metrics["kl_mean"].mean(), settings.kl * (LAST_KL_SHARE + (1 - LAST_KL_SHARE) * annealing)
-        _, rate = optimizer.adaptive_kl_learning_rate(
-            optimiser.actor, jnp.where(actor_learns, kl, wanted_kl), wanted_kl
-        )
-        stats = {"kl": kl, "learning_rate": rate, "value_loss": metrics["v_loss"].mean()}
-        stats |= {} if params.log_std is None else {"action_std": jnp.exp(params.log_std[:12]).mean()}
-        return params, optimiser, stats | {"weight_norm": optax.tree.norm(params)}
+        numbers = jnp.arange(settings.epochs * settings.minibatches)
+        (params, optimiser), metrics = jax.lax.scan(update, (state.params, state.optimiser), numbers)
+        stats = {name: values.mean() for name, values in metrics.items()}
+        wanted_kl = settings.kl * (LAST_KL_SHARE + (1 - LAST_KL_SHARE) * annealing)
+        kl = jnp.where(actor_learns, stats["kl"], wanted_kl)
+        adapted, rate = optimizer.adaptive_kl_learning_rate(optimiser.actor, kl, wanted_kl)
+        stats |= self.exploration.describe(params.log_std)
+        stats |= {"learning_rate": rate, "weight_norm": optax.tree.norm(params)}
+        return params, optimiser._replace(actor=adapted), stats
+
+    def _discount_and_reward_scale(self, annealing: Any) -> tuple[Any, Any]:
+        discount, scale, first = self.settings.discount, self.settings.reward_scale, self.settings.first_discount
+        if not first:
+            return discount, scale
+        nearer = ((1 - discount) / (1 - first)) ** (1 - annealing) ** 2
+        return 1 - (1 - first) * nearer, scale * nearer  # so that values keep their size
 
     def _loss(
-        self, old_log_std: Any, annealing: Any, imitation: Any, params: Params, batch: Experience
-    ) -> tuple[jax.Array, Any]:
-        def apply(network: Perceptron, weights: Weights, x: jax.Array) -> jax.Array:
-            """Brax puts time first; robots first is how the data lie in memory and across devices."""
-            by_robot = jnp.moveaxis(x, -2, 0)
-            out = self._call(network, weights, by_robot.reshape(-1, x.shape[-1]))
-            return jnp.moveaxis(out.reshape(*by_robot.shape[:-1], -1), 0, -2)
+        self, old_log_std: Any, annealing: Any, imitation: Any, params: Params, batch: Minibatch
+    ) -> tuple[jax.Array, Stats]:
+        (actor, critic), settings, odds = self.foldings, self.settings, self.exploration.distribution
+        output = actor.bind(params.actor)(batch.actor_inputs)
+        values = critic.bind(params.critic)(batch.critic_inputs)[..., 0]
+        discount, scale = self._discount_and_reward_scale(annealing)
+        outcome, estimates = batch.outcome._replace(reward=scale * batch.outcome.reward), jax.lax.stop_gradient(values)
+        errors, advantages = objective.temporal_differences(outcome, estimates, discount, settings.gae_lambda)
+        weights, advantages = objective.step_weights_and_advantages(outcome.valid, advantages)
 
-        def policy(_: None, weights: tuple[Weights, jax.Array], obs: dict) -> Any:
-            return self.exploration.parameters(apply(self.actor, weights[0], obs["actor"]), weights[1], obs)
-
-        def value(_: None, weights: Weights, obs: dict) -> jax.Array:
-            return apply(self.critic, weights, obs["critic"])[..., 0]
-
-        odds: Any = self.exploration.distribution
-        parts = ppo_networks.PPONetworks(
-            networks.FeedForwardNetwork(self.actor.init, policy),
-            networks.FeedForwardNetwork(self.critic.init, value),
-            odds,
-        )
-        behaviour = self.exploration.parameters(batch.output, old_log_std, batch.obs)
-        extras = {
-            "state_extras": {"truncation": batch.void.astype(float)},
-            "policy_extras": {
-                "raw_action": batch.action,
-                "log_prob": odds.log_prob(behaviour, batch.action),
-                "distribution_params": behaviour,
-            },
-        }
-        data = types.Transition(batch.obs, batch.action, batch.reward, 1.0 - batch.fell, batch.last_obs, extras)
-        discount, scale = self.settings.discount, self.settings.reward_scale
-        if first := self.settings.first_discount:
-            nearer = ((1 - discount) / (1 - first)) ** (1 - annealing) ** 2
-            discount, scale = 1 - (1 - first) * nearer, scale * nearer  # so that values keep their size
-        loss, metrics = losses.compute_ppo_loss(
-            losses.PPONetworkParams((params.actor, params.log_std), params.critic),
-            normalizer_params=None,
-            data=data,
-            rng=jax.random.PRNGKey(0),  # unused: a normal distribution's entropy needs no sample
-            ppo_network=parts,
-            entropy_cost=self.settings.entropy * annealing,
-            discounting=discount,
-            reward_scaling=scale,
-            gae_lambda=self.settings.gae_lambda,
-            clipping_epsilon=self.settings.clip,
-            vf_coefficient=2.0,
-        )
-        if "teacher" in batch.obs:
-            miss = self._call(self.actor, params.actor, batch.obs["actor"]) - batch.obs["teacher"]
-            loss += imitation * jnp.mean(~batch.void[..., None] * batch.obs["teacher_weight"] * miss**2)
-        return loss, metrics
+        new = self.exploration.parameters(output, params.log_std, batch.obs)
+        old = self.exploration.parameters(batch.output, old_log_std, batch.obs)
+        # A fallen robot's readings can move the policy so far that the ratio overflows, and 0 times that is NaN.
+        log_ratio = jnp.where(outcome.valid, odds.log_prob(new, batch.action) - odds.log_prob(old, batch.action), 0)
+        entropy = odds.entropy(new, jax.random.PRNGKey(0))  # a closed form, which draws nothing
+        gain = objective.clipped_surrogate(log_ratio, advantages, settings.clip)
+        gain += settings.entropy * annealing * entropy
+        if self.imitation:
+            gain -= imitation * self.imitation(output, batch.obs)
+        value_loss = jnp.mean(weights * (estimates[:-1] + errors - values[:-1]) ** 2)
+        kl = jnp.mean(weights * odds.create_dist(new).kl_divergence(odds.create_dist(old)))
+        return value_loss - jnp.mean(weights * gain), {"kl": kl, "value_loss": value_loss}

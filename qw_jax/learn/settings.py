@@ -14,9 +14,9 @@ class PPOSettings:
     """Robots simulated at once, over all devices."""
     horizon: Count = 24
     """Steps that each robot takes in one iteration."""
-    epochs: Count = 2
+    epochs: Count = 1
     """Passes over an iteration's steps."""
-    minibatches: Count = 4
+    minibatches: Count = 8
     """Updates in each pass."""
     learning_rate: Positive = 1e-3
     """The first learning rate; it then adapts to `kl`."""

@@ -14,7 +14,7 @@ from qw_jax.control.network import Perceptron, Weights, within
 from qw_jax.control.selector import Selector, Survey, joined_logits
 from qw_jax.learn import devices
 from qw_jax.learn.estimation import Estimation
-from qw_jax.learn.exploration import Choice, Noisy
+from qw_jax.learn.exploration import Categorical, Gaussian
 from qw_jax.learn.ppo import PPO
 from qw_jax.recipes import stages
 from qw_jax.recipes.recipe import Recipe
@@ -79,13 +79,17 @@ def _advice(controller: Controller, experts: list[Weights], carry: Carry, seen: 
     return {"teacher": jnp.stack(actions)[apart.argmin()], "teacher_weight": jnp.exp(-(apart.min(keepdims=True) ** 2))}
 
 
+def _distance_from_advice(action: jax.Array, obs: dict[str, jax.Array]) -> jax.Array:
+    return jnp.mean(obs["teacher_weight"] * (action - obs["teacher"]) ** 2, axis=-1)
+
+
 def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> PPO:
     """That of the recipe's last stage."""
     iterations, mesh = stages.last_iterations(recipe), devices.make_mesh(recipe.ppo)
     if recipe.controller.selector:
         task = make_choosing(recipe, robot, frozen or Frozen({}))
         critic = Perceptron(task.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
-        settings, choice = stages.selector_ppo(recipe), Choice(task.action_size, joined_logits)
+        settings, choice = stages.selector_ppo(recipe), Categorical(task.action_size, joined_logits)
         return PPO(task, task.selector.network, critic, settings, iterations, mesh, choice)
     env = make_env(recipe, robot)
     controller, settings = env.controller, recipe.ppo
@@ -95,4 +99,6 @@ def make_learner(recipe: Recipe, robot: Robot, frozen: Frozen | None = None) -> 
         settings = replace(settings, initial_std=STUDENT_NOISE_SHARE * settings.initial_std, entropy=0)
     critic = Perceptron(env.critic_mirror, recipe.controller.hidden, mirror.SCALAR)
     estimation = Estimation(controller.encoder, recipe.ppo) if controller.encoder else None
-    return PPO(env, controller.actor, critic, settings, iterations, mesh, Noisy(env.action_size), estimation)
+    noise = Gaussian(env.action_size, reported=len(robot.anatomy.joint_names))
+    imitation = _distance_from_advice if env.teacher else None
+    return PPO(env, controller.actor, critic, settings, iterations, mesh, noise, estimation, imitation)

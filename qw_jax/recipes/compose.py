@@ -7,15 +7,14 @@ from typing import Any
 
 from qw_jax.errors import InputError
 from qw_jax.recipes import config, scaling
-from qw_jax.recipes.accelerator import for_accelerator
 from qw_jax.recipes.catalogue import DEFAULT, named_recipe
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.sim.robot import load_robot
 from qw_jax.sim.shipped import robot_names
 
 
-def compose(given: str | Recipe | None, config_file: Path | None, changes: Mapping[str, Any], on_cpu: bool) -> Recipe:
-    """The named recipe is fitted to the device and the robot; the file then changes it, and `changes` come last."""
+def compose(given: str | Recipe | None, config_file: Path | None, changes: Mapping[str, Any]) -> Recipe:
+    """The named recipe is fitted to the robot; the file then changes it, and `changes` come last."""
     from_file = config.read_toml(config_file) if config_file else {}
     if config_file and not from_file:
         raise InputError(f"The config {config_file} sets nothing; fill it in, or leave out --config.")
@@ -34,7 +33,6 @@ def compose(given: str | Recipe | None, config_file: Path | None, changes: Mappi
         recipe = named_recipe(name or str(from_file.get("recipe", DEFAULT)))
         if wanted := (from_file | changes).get("robot"):
             recipe = scaling.version_for(recipe, load_robot(str(wanted)))
-        recipe = recipe if on_cpu else for_accelerator(recipe)
     changes = from_file | changes
     if (robot := str(changes.pop("robot", recipe.robot))) != recipe.robot:
         recipe = replace(scaling.for_robot(recipe, load_robot(recipe.robot), load_robot(robot)), robot=robot)

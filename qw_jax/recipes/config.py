@@ -1,26 +1,19 @@
 """A recipe as plain data: `config.toml`, the ONNX file's `config`, and changes given by their dotted names."""
 
 import dataclasses
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from qw_jax import reading
 from qw_jax.control.settings import GaitRange
 from qw_jax.errors import InputError, unknown
+from qw_jax.recipes.migrations import FORMAT_VERSION, migrated
 from qw_jax.recipes.recipe import Recipe
 from qw_jax.settings import described, validated
 
-FORMAT_VERSION = 2
-# A config of format 1 lacks these. Their defaults must keep leaving its recipe as it was.
-ADDED_IN_2 = (
-    *("protocol", "courses", "sturdy", "choices", "springs", "commands.only_m_s", "hardware.gain_factor"),
-    *("controller.gaits", "controller.encoder", "controller.selector", "controller.dial"),
-    *("controller.acceleration_m_s2", "controller.expert_speeds_m_s", "task.blind_share", "task.tolerances"),
-    *("ppo.encoder_learning_rate", "ppo.encoder_updates", "ppo.imitation", "ppo.first_discount"),
-)
 REWARD_TABLES = ("rewards", "curriculum.rewards", "choices.rewards", "sturdy.rewards")
 GAITS = "controller.gaits"
 # `false` turns these off, and removes a gait, since TOML has no null.
@@ -65,28 +58,17 @@ def as_toml(recipe: Recipe) -> str:
 
 
 def read_toml(file: Path) -> Flat:
-    try:
-        return flatten(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"Cannot read the config {file} ({error.strerror}); check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The config {file} is not UTF-8 text; save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"The config {file} is not valid TOML: {error}; correct it.") from None
+    return flatten(reading.read_toml(file, "config"))
 
 
 def from_data(data: Mapping[str, Any]) -> Recipe:
     """A stored recipe. It is complete, so it means the same whatever becomes of the named recipes."""
     flat = flatten(data)
-    if (version := flat.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
-        raise InputError(
-            f"The config has format_version {version!r}, and this qw-jax reads 1 to {FORMAT_VERSION}; upgrade it."
-        )
-    _check_names(flat)
+    version = flat.pop("format_version", None)
+    _check_names(flat := migrated(flat, version))
     for name in SETTINGS:
         turned_off = any(name.startswith(f"{table}.") and table in flat for table in OPTIONAL_TABLES)
-        too_new = version == 1 and name.startswith(ADDED_IN_2)
-        if not turned_off and not too_new and not any(given == name or given.startswith(f"{name}.") for given in flat):
+        if not turned_off and not any(given == name or given.startswith(f"{name}.") for given in flat):
             raise InputError(f"The config lacks '{name}'; add it, or remove format_version to give only changes.")
     return _validated(flat)
 

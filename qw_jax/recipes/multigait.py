@@ -70,9 +70,7 @@ MULTIGAIT = Recipe(
     randomisation=Randomisation(
         payload_kg=(-2.0, 4.0), friction=(0.3, 1.7), push_m_s=0.2, push_every_s=5.0, force_n=0.0, torque_nm=0.0
     ),
-    hardware=Hardware(
-        latency_ms=(0, 20), motor_strength=(0.8, 1.2), gain_factor=(0.9, 1.1), joint_vel_noise=0.5, gyro_noise=0.1
-    ),
+    hardware=Hardware(motor_strength=(0.8, 1.2), gain_factor=(0.9, 1.1), joint_vel_noise=0.5, gyro_noise=0.1),
     courses=Courses(),
     rewards=PAPER_REWARDS | OUR_REWARDS,
     curriculum=Curriculum(

@@ -35,7 +35,7 @@ MULTIGAIT_DIAL = replace(
     randomisation=replace(
         MULTIGAIT.randomisation, payload_kg=(-1.0, 2.0), friction=(0.5, 1.5), push_m_s=0.1, calm_share=0.6
     ),
-    hardware=replace(MULTIGAIT.hardware, latency_ms=(0, 10), motor_strength=(0.9, 1.1)),
+    hardware=replace(MULTIGAIT.hardware, motor_strength=(0.8, 1.1)),
     courses=Courses(
         flat_share=0.55, rough_m=0.012, slope_deg=3.5, step_m=0.005, depth_m=0, ball_n_s=1, least_tracking=1
     ),

@@ -25,7 +25,7 @@ class Recipe:
     steps: Count
     """Steps of the policy to train for, over all robots, in each stage."""
     engine: Literal["auto", "mjx", "fused"] = "auto"
-    """The physics engine; auto is fused on a CPU or GPU, and MJX on a TPU."""
+    """The physics engine; auto is fused, or MJX for a robot that only MJX can simulate."""
     seed: Seed = 0
     """Seeds the networks and the environments."""
     checkpoint_every: Count = 100

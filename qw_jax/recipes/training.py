@@ -14,8 +14,9 @@ from qw_jax.control.selector import Selector
 from qw_jax.errors import TrainingError
 from qw_jax.files import write_somewhere, write_whole
 from qw_jax.learn import devices, loop
-from qw_jax.learn.checkpoints import Arrays, arranged, named
+from qw_jax.learn.checkpoints import Arrays, named
 from qw_jax.learn.peers import wait_for_all_hosts
+from qw_jax.learn.restoring import restored
 from qw_jax.learn.sweep import Sweep, check_fits
 from qw_jax.recipes.assemble import Frozen, make_choosing, make_learner
 from qw_jax.recipes.checks import check_recipe
@@ -164,7 +165,7 @@ def _train_together(runs: list[RunFolder], saved: list[Arrays], iteration: int, 
         )
     if len(saved) == len(runs):
         shapes = sweep.shapes()
-        state = sweep.to_devices([arranged(arrays, shapes) for arrays in saved])
+        state = sweep.to_devices([restored(arrays, sweep.ppo, shapes) for arrays in saved])
     else:
         state = sweep.start(
             [run.recipe().seed for run in runs], _first_weights(runs[0], sweep.ppo.settings.initial_std)

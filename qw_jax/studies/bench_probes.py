@@ -35,7 +35,7 @@ TARGET_SPREAD_RAD = 0.2
 def _recipe(name: str, changes: dict[str, Any]) -> Recipe:
     jax.config.update("jax_enable_compilation_cache", False)
     devices.prepare()
-    return compose(name, None, changes, devices.on_cpu())
+    return compose(name, None, changes)
 
 
 def _timed(call: Callable[[], Any], steps: int, seconds: float) -> dict[str, float]:
@@ -63,15 +63,15 @@ def training(name: str, engine: str, robots: int, seconds: float) -> dict[str, f
     sweep = Sweep(make_learner(recipe, load_robot(recipe.robot)))
     check_fits(sweep.ppo, choose_engine(engine), 1)
     began, state = time.perf_counter(), sweep.start([0])
-    iterate = sweep.iterate.lower(state).compile()
+    iterate = sweep.compiled(state)
     compile_s = time.perf_counter() - began
 
     def iteration() -> Any:
         nonlocal state
-        state, stats = iterate(state)
+        state, stats = iterate(state, sweep.most_per_call)
         return stats
 
-    return _timed(iteration, recipe.ppo.steps_per_iteration, seconds) | {"compile_s": compile_s}
+    return _timed(iteration, recipe.ppo.steps_per_iteration * sweep.most_per_call, seconds) | {"compile_s": compile_s}
 
 
 def _c_mujoco(robot: Robot, model: mujoco.MjModel, start: Body, drive: Drive, steps: int) -> Callable[[], np.ndarray]:

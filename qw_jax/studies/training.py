@@ -43,7 +43,7 @@ def train_all(
     runs = {name: [RunFolder(folder / name / f"seed-{seed}") for seed in range(seeds)] for name in wanted}
     plan: dict[RunFolder, Recipe] = {}
     for name, (recipe_name, settings) in wanted.items():
-        recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}), devices.on_cpu())
+        recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}))
         check_limits(recipe, seeds)
         plan |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}
     for run, recipe in plan.items():

@@ -43,6 +43,10 @@ class Choosing(Env):
         return max(1, self.legs.episode_steps // self.selector.steps_per_choice)
 
     @property
+    def event_steps(self) -> int:
+        return max(1, self.legs.event_steps // self.selector.steps_per_choice)
+
+    @property
     def choice_s(self) -> float:
         return self.selector.steps_per_choice * self.legs.dt_s
 
@@ -95,7 +99,7 @@ class Choosing(Env):
             "reward/change": -self.settings.change * jnp.linalg.norm(change) / self.choice_s,
         }
         metrics |= own | {"reward": metrics["reward"] + sum(own.values())}
-        outing = Outing(self.legs.with_fresh_map(episode), selection)
+        outing = Outing(episode, selection)
         reward, done = metrics["reward"] * self.choice_s, steps.done.max()
         return State(outing, self.observe(outing), reward, done, metrics, info={"broken": broken})
 

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from qw_jax.tasks import following
 from qw_jax.tasks.settings import Courses, Curriculum
 
 SMOOTHING = 0.05  # a new iteration's share of the running mean
 FIRST_SPEED_LEVEL = 0.3
+FOLLOWING_MARGIN = 0.05  # this far from `least_following`, the weights move at their full pace
 LEAST_HEADWAY = 0.65  # over platforms and gaps, as a share of the commanded speed
 
 
@@ -17,6 +19,7 @@ class Progress(NamedTuple):
     tracking: jax.Array  # running mean of the two tracking rewards' sum
     blend: jax.Array  # 0 until the robot can walk, then rising to 1
     level: jax.Array | None = None  # of the courses, from 0 to 1
+    following: jax.Array | None = None  # running mean of the share of each kind of command that is made
 
 
 class Lesson(NamedTuple):
@@ -39,7 +42,8 @@ class Schedule:
         return Lesson(self.rewards | self.second.rewards, self.roughness)
 
     def start(self) -> Progress:
-        return Progress(jnp.zeros(()), jnp.zeros(()), jnp.zeros(()) if self.courses else None)
+        shares = jnp.zeros(len(following.KINDS)) if self.second.least_following else None
+        return Progress(jnp.zeros(()), jnp.zeros(()), jnp.zeros(()) if self.courses else None, shares)
 
     def settings(self, progress: Progress) -> Lesson:
         pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.last_lesson.weights.items()}
@@ -55,9 +59,16 @@ class Schedule:
             coping = (tracking > self.courses.least_tracking) & (stats["falls_per_s"] < self.courses.most_falls_per_s)
             coping &= stats["made_over_edges_m_s"] >= LEAST_HEADWAY * stats["asked_over_edges_m_s"]
             level = jnp.minimum(level + coping / self.courses.ramp_iterations, 1)
-        return Progress(tracking, jnp.minimum(progress.blend + begun / self.second.ramp_iterations, 1), level)
+        direction, shares = begun * 1.0, progress.following
+        if shares is not None:  # quietness is then a constraint's weight, which gives way when walking suffers
+            shares = shares + SMOOTHING * (following.shares(stats) - shares)
+            direction *= jnp.clip((shares.min() - self.second.least_following) / FOLLOWING_MARGIN, -1, 1)
+        blend = jnp.clip(progress.blend + direction / self.second.ramp_iterations, 0, 1)
+        return Progress(tracking, blend, level, shares)
 
     def describe(self, progress: Progress) -> dict[str, jax.Array]:
         lesson, phase = self.settings(progress), jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1)
         levels = {"terrain_level": lesson.terrain_level, "speed_level": lesson.speed_level} if self.courses else {}
+        if progress.following is not None:
+            levels["following"] = progress.following.min()
         return {"phase": phase, "blend": progress.blend} | levels

@@ -17,7 +17,7 @@ from qw_jax.sim.physics import Body, Step, Substeps
 from qw_jax.sim.robot import Robot
 from qw_jax.sim.terrain import Terrain, surface
 from qw_jax.sim.training_model import solver_passes
-from qw_jax.tasks import courses, randomisation, sensing, steering
+from qw_jax.tasks import courses, following, randomisation, sensing, steering
 from qw_jax.tasks.curriculum import Lesson, Schedule
 from qw_jax.tasks.episode import Episode, privileged
 from qw_jax.tasks.gait_rewards import power
@@ -55,6 +55,12 @@ class Locomotion(Env):
     def episode_steps(self) -> int:
         return self._steps(self.task.episode_s)
 
+    @property
+    def event_steps(self) -> int:
+        """The most steps that may pass between two calls of `surprise`."""
+        balls_s = [courses.BALL_EVERY_S] if self.curriculum.courses else []
+        return self._steps(min(self.commands.every_s, self.varied.push_every_s, *balls_s))
+
     @cached_property
     def _physics(self) -> Step:
         passes = solver_passes(self.engine, self.varied.friction[0])
@@ -87,6 +93,8 @@ class Locomotion(Env):
         carry, drive = self.controller.actuate(carry, action)
         if before.gain_factor is not None:
             drive = drive._replace(kp=drive.kp * before.gain_factor, kd=drive.kd * before.gain_factor)
+        if before.encoder_offset_rad is not None:
+            drive = drive._replace(target=drive.target - before.encoder_offset_rad)
         body, substeps = self._physics(before.body, drive, before.world)
         moment = self._moment(before, carry, body, substeps)
 
@@ -101,7 +109,10 @@ class Locomotion(Env):
         fallen = low | (-moment.sensors.gravity[2] < FALLEN_UPRIGHTNESS)
 
         recent = sensing.remember(before.recent, moment.sensors)
-        late, noise_key = sensing.delayed(recent, before.latency_steps), jax.random.fold_in(before.key, before.age)
+        late = sensing.delayed(recent, before.latency_steps)
+        if before.encoder_offset_rad is not None:
+            late = late._replace(joint_pos=late.joint_pos + before.encoder_offset_rad)
+        noise_key = before.key + before.age.astype(before.key.dtype)  # as distinct as `fold_in` makes it, for no work
         episode = before._replace(
             age=before.age + 1,
             body=body,
@@ -112,6 +123,7 @@ class Locomotion(Env):
             gap_m=substeps.gap_m[-1],
             torque_nm=None if before.torque_nm is None else substeps.torque_nm.mean(axis=0),
         )
+        episode = self._with_fresh_map(episode)
         metrics = {f"reward/{name}": value for name, value in terms.items()} | self._measure(
             moment, before.world.terrain
         )
@@ -134,6 +146,7 @@ class Locomotion(Env):
             world = world._replace(terrain=ground)
         body = randomisation.draw_start(keys[1], self.robot, world.terrain)
         kept, sensors = sensing.readings_to_keep(self.hardware, self.dt_s), sensing.true_sensors(body, jnp.zeros(4))
+        most = self.hardware.encoder_offset_rad
         episode = Episode(
             key=keys[2],
             age=jnp.zeros((), int),
@@ -149,10 +162,11 @@ class Locomotion(Env):
             gap_m=jnp.zeros(4),
             gain_factor=None if self.hardware.gain_factor == (1, 1) else gain_factor,
             torque_nm=jnp.zeros(12) if "smooth_torque" in lesson.weights else None,
+            encoder_offset_rad=unrest * jax.random.uniform(keys[6], (12,), float, -most, most) if most else None,
             ball_n_s=ball_n_s,
             mapped=(mapped >= self.task.blind_share).astype(float) if carry.clock else None,
         )
-        return self.with_fresh_map(episode)
+        return self._with_fresh_map(episode)
 
     def observe(self, episode: Episode) -> dict[str, jax.Array]:
         """With an encoder, the learner adds its estimate to `actor`, and trains it on `velocity`."""
@@ -177,16 +191,15 @@ class Locomotion(Env):
         kick = due(self.varied.push_every_s) * self.varied.push_m_s * randomisation.uniform(keys[1], (-1, 1), (-1, 1))
         body = episode.body._replace(qvel=episode.body.qvel.at[:2].add(kick))
         if episode.ball_n_s is not None:
-            body = courses.hit(keys[2], self.robot, body, episode.ball_n_s)
+            body = courses.hit(keys[2], self.robot, body, episode.ball_n_s, steps * self.dt_s)
         carry = steering.scrambled(keys[3], self.controller, carry)
-        return self.with_fresh_map(episode._replace(command=command, carry=carry, body=body))
+        return episode._replace(command=command, carry=carry, body=body)
 
     def heights(self, episode: Episode) -> jax.Array:
         assert episode.mapped is not None
         return episode.mapped * steering.ground_heights(episode.world.terrain, episode.body)
 
-    def with_fresh_map(self, episode: Episode) -> Episode:
-        """The map reaches far enough ahead to be read only between rollouts."""
+    def _with_fresh_map(self, episode: Episode) -> Episode:
         if episode.mapped is None:
             return episode
         return episode._replace(carry=episode.carry._replace(relief_m=height_map.relief_m(self.heights(episode))))
@@ -243,6 +256,8 @@ class Locomotion(Env):
             "landings_per_s": landings.sum() / self.dt_s,
             "landing_speeds_per_s": (landings * speed).sum() / self.dt_s,
         }
+        if self.curriculum.second.least_following:
+            measures |= following.asked_and_made(m.command, jnp.append(m.velocity[:2], m.sensors.gyro[2]))
         if self.controller.settings.gaits:
             measures |= {"power_w": power(m), "speed_m_s": m.velocity[0], "agreement": REWARDS["contact_match"](m)}
             measures["fastest_joint_rad_s"] = REWARDS["fastest_joint"](m)

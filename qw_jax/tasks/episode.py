@@ -34,6 +34,7 @@ class Episode(NamedTuple):
     gap_m: jax.Array
     gain_factor: jax.Array | None = None
     torque_nm: jax.Array | None = None  # the last step's mean
+    encoder_offset_rad: jax.Array | None = None  # (12,) what each joint reads over its true angle
     ball_n_s: jax.Array | None = None
     mapped: jax.Array | None = None  # 0 when the robot goes without its height map
 

@@ -66,19 +66,21 @@ class Randomisation:
     torque_nm: NonNegative = 0.1
     """The largest steady torque on the trunk."""
     calm_share: Share = 0.4
-    """The share of episodes with no steady force, torque or sensor noise, so that the policy does not rely on them."""
+    """The share of episodes with no steady force, torque, sensor noise or offset, so that no policy relies on them."""
 
 
 @settings
 class Hardware:
-    latency_ms: tuple[LatencyMs, LatencyMs] = (0.0, 0.0)
+    latency_ms: tuple[LatencyMs, LatencyMs] = (0.0, 30.0)
     """Age of the sensor readings."""
-    chatter: Share = 0.0
+    chatter: Share = 0.02
     """The chance that a paw switch reads wrong, at each reading."""
-    motor_strength: PositiveSpan = (1.0, 1.0)
+    motor_strength: PositiveSpan = (0.8, 1.1)
     """Multiplies every motor's torque."""
     gain_factor: PositiveSpan = (1.0, 1.0)
     """Multiplies every kp and kd."""
+    encoder_offset_rad: NonNegative = 0.01
+    """The largest error in a joint's zero. It lasts for an episode, and misleads the motor's servo as well."""
     joint_pos_noise: NonNegative = SENSOR_NOISE["joint_pos"]
     """Half the width of uniform noise on the joint angles, rad."""
     joint_vel_noise: NonNegative = SENSOR_NOISE["joint_vel"]
@@ -97,6 +99,8 @@ class Curriculum:
     """The second phase starts when the two tracking rewards, each at most 1, add up to this."""
     ramp_iterations: Count = 1
     """Iterations over which the weights move to their new values."""
+    least_following: Share = 0.0
+    """If above 0, they move on only while the robot makes this share of every kind of command, and otherwise back."""
 
 
 @settings

@@ -14,7 +14,7 @@ from qw_jax.tasks.randomisation import uniform
 
 ENDS_SHARE = 0.15  # of the draws of a frequency or a dial, at each end of its range
 EXPERTS_SHARE = 0.5  # of a student's commands are at an expert's own speed
-SCRAMBLED_SHARE = 0.04  # of rollouts, in which the legs head for another gait's offsets
+SCRAMBLED_SHARE = 0.04  # of the time, in which the legs head for another gait's offsets
 
 
 def _favouring_ends(draw: jax.Array) -> jax.Array:

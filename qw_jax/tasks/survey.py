@@ -32,6 +32,7 @@ def set_off(env: Choosing, key: jax.Array, lesson: Lesson, speed: jax.Array) -> 
         noise_scale=0 * one,
         latency_steps=one * legs.hardware.latency_ms[0] / 1000 / legs.dt_s,
         gain_factor=None,
+        encoder_offset_rad=None,
         mapped=one,
     )
     settling_s = selector.speeds_m_s[-1] / legs.controller.settings.acceleration_m_s2 + SETTLE_S
@@ -44,7 +45,7 @@ def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, ch
     outing, settling = set_off(env, key, lesson, speed)
 
     def keep_on(outing: Outing, _: None) -> tuple[Outing, State]:
-        return env.carry_out(outing._replace(episode=env.legs.with_fresh_map(outing.episode)), choice, lesson)
+        return env.carry_out(outing, choice, lesson)
 
     _, steps = jax.lax.scan(keep_on, outing, length=settling + max(1, round(env.settings.survey_s / env.choice_s)))
     return {name: values[settling:].mean() for name, values in steps.metrics.items()} | {"fell": steps.done.max()}
