@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.robot import Robot, load_robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
+from qw_jax.evaluation.grounds import Ground
+from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.robots.robot import Robot, load_robot
 from qw_jax.studies.mpc import ConvexMpc, MpcSettings
 
 SPEEDS_M_S, SEEDS = np.array([0.375, 0.9, 1.5]), range(1000, 1003)

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qw_jax.api import evaluate, export, reproduce, train, video
+    from qw_jax.api import evaluate, export, make_env, reproduce, train, video
 
-__all__ = ["evaluate", "export", "reproduce", "train", "video"]
+__all__ = ["evaluate", "export", "make_env", "reproduce", "train", "video"]
 
 
 def __getattr__(name: str) -> Any:

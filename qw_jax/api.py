@@ -5,13 +5,16 @@ Each function imports what it needs, since only training needs JAX, which takes 
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qw_jax.errors import InputError, unknown
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.learn.settings import Cluster
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.runs.recipe import Recipe
 from qw_jax.settings import validated
+
+if TYPE_CHECKING:
+    from brax.envs import Env
 
 Watcher = Callable[[dict[str, float]], None]
 
@@ -40,8 +43,8 @@ def train(
     but not the verdict.
     """
     from qw_jax.recipes.compose import compose
-    from qw_jax.recipes.limits import check_cluster, check_limits
-    from qw_jax.recipes.run_folder import runs_in
+    from qw_jax.runs.limits import check_cluster, check_limits
+    from qw_jax.runs.run_folder import runs_in
     from qw_jax.studies.settings import TrainCounts
 
     counts = validated(TrainCounts, {"seeds": seeds, "eval_runs": eval_runs})
@@ -58,27 +61,47 @@ def train(
         runs_in(_path(resume))
 
     from qw_jax.learn import devices
-    from qw_jax.recipes.creation import create_runs
-    from qw_jax.recipes.training import check_resumable, finish_runs
+    from qw_jax.recipes.plans import plan
+    from qw_jax.recipes.policies import open_policy
+    from qw_jax.runs.creation import create_runs
+    from qw_jax.runs.training import Trainer, check_resumable
     from qw_jax.studies.run_report import write_run_report
     from qw_jax.studies.verdict import with_verdict
 
     devices.prepare(cluster)
     devices.warn_of_unused_gpu()
     if resume is None:
-        resume = create_runs(composed, _path(out) if out else None, seeds, init_from)
+        resume = create_runs(
+            composed, plan, _path(out) if out else None, seeds, open_policy(init_from) if init_from else None
+        )
     runs = runs_in(folder := _path(resume))
     for run in runs:
         check_resumable(run)
-    finish_runs(runs, on_progress or (lambda _: None), with_verdict)
+    Trainer(plan, on_progress or (lambda _: None), with_verdict).finish(runs)
     for run in runs if devices.is_writer() else ():
         write_run_report(run, eval_runs)
     return folder
 
 
+def make_env(recipe: str | Recipe | None = None, **settings: Any) -> "Env":
+    """A recipe's task as a Brax `Env`, for a learner of your own. `settings` are those of `train`."""
+    from qw_jax.recipes.assemble import make_task
+    from qw_jax.recipes.checks import check_recipe
+    from qw_jax.recipes.compose import compose
+    from qw_jax.runs.creation import with_robot
+    from qw_jax.tasks.brax_env import BraxEnv
+
+    composed, robot = with_robot(compose(recipe, None, settings))
+    check_recipe(composed, robot)
+    if composed.controller.selector:
+        gaits = ", ".join(composed.controller.gaits)
+        raise InputError(f"A selector's task needs trained gaits; make the environment of one of them: {gaits}.")
+    return BraxEnv(make_task(composed, robot))
+
+
 def evaluate(policy: str | Path, **settings: Any) -> dict[str, Any]:
     """Judge a policy in C MuJoCo. `settings` are the flags of `qw eval`, and the result is its JSON."""
-    from qw_jax.recipes.policy import open_policy
+    from qw_jax.recipes.policies import open_policy
     from qw_jax.studies.evaluation import evaluate_policy
     from qw_jax.studies.settings import EvalSettings
 
@@ -87,21 +110,24 @@ def evaluate(policy: str | Path, **settings: Any) -> dict[str, Any]:
 
 def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bool = False) -> Path:
     """Write a policy's ONNX file; with `flat`, its `obs` to `actions` form and a YAML file beside it."""
-    from qw_jax.recipes.policy import open_policy
+    from qw_jax.recipes.policies import open_policy
 
     opened, out = open_policy(policy), _path(out)
     if out.suffix != ".onnx":
         raise InputError(f"{out} does not end in .onnx; name it so.")
     if flat:
-        from qw_jax.recipes.flat_export import flat_files
+        from qw_jax.exporter.stacks import flat_files
+        from qw_jax.recipes.assemble import make_controller
 
-        files = flat_files(opened, out)
+        files = flat_files(make_controller(opened.recipe, opened.robot), opened.file, opened.robot.name, out)
     elif opened.run and not opened.run.finished:
         from qw_jax.studies.verdict import with_verdict
 
         files = {out: with_verdict(opened.file.read_bytes())}
     else:
-        files = {out: opened.file.read_bytes()}
+        from qw_jax.exporter.policy_file import with_metadata
+
+        files = {out: with_metadata(opened.file.read_bytes(), {})}  # an older file gains its digest
     for file, content in files.items():
         same = file.is_file() and file.stat().st_size == len(content) and file.read_bytes() == content
         refuse_to_replace(file, force or same)
@@ -112,7 +138,7 @@ def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bo
 
 def video(policy: str | Path, out: str | Path, *, force: bool = False, **settings: Any) -> Path:
     """Film a policy, as an MP4 with simulated footsteps or as a GIF. `settings` are those of `qw play --video`."""
-    from qw_jax.recipes.policy import open_policy
+    from qw_jax.recipes.policies import open_policy
     from qw_jax.studies.settings import VideoSettings
     from qw_jax.studies.video import film
 

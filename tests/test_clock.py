@@ -5,8 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from qw_jax.control.clock import Clock, pattern
-from qw_jax.recipes.multigait import GAITS
+from qw_jax.recipes.multigait.clock import Clock
+from qw_jax.recipes.multigait.recipes import GAITS
+from qw_jax.recipes.shared.clock import Pattern
 
 DT = 0.02
 
@@ -22,7 +23,7 @@ def _run(patterns, moving):
 
 def run(*spells):
     """Each spell is a gait, its frequency, whether to move, and its length in steps; 400 in all."""
-    rows = [(pattern(gait, hz), float(moving)) for gait, hz, moving, _ in spells]
+    rows = [(Pattern.of(gait, hz), float(moving)) for gait, hz, moving, _ in spells]
     steps = np.array([spell[3] for spell in spells])
     return map(np.asarray, _run(*jax.tree.map(lambda *x: jnp.repeat(jnp.array(x), steps, axis=0), *rows)))
 

@@ -1,4 +1,5 @@
 from itertools import pairwise
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -6,23 +7,21 @@ import mujoco
 import numpy as np
 import pytest
 
-from qw_jax.control import height_map
-from qw_jax.recipes.multigait import EG, MULTIGAIT
-from qw_jax.sim import course, terrain
-from qw_jax.sim.course import Course
-from qw_jax.sim.physics import Body
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.springs import with_springs
-from qw_jax.tasks.courses import draw_course
+from qw_jax.physics.state import Body
+from qw_jax.recipes.multigait import height_scan as height_map
+from qw_jax.recipes.multigait.courses import draw_course
+from qw_jax.recipes.multigait.recipes import EG, MULTIGAIT
+from qw_jax.robots.robot import load_robot
+from qw_jax.robots.springs import with_springs
 from qw_jax.tasks.curriculum import Schedule
-from qw_jax.tasks.steering import ground_heights
+from qw_jax.terrain.course import Course
 
 PLATFORMS, GAPS = Course(0.0, 0.0, 0.08, 0.0, 0.0, 0.5), Course(0.0, 0.0, 0.0, 0.1, 0.08, 0.5)
-nearest = jax.jit(terrain.nearest)
+nearest = jax.jit(Course.nearest)
 
 
 def top(ground, x, y):
-    return np.asarray(course.surface(ground, x, y)[0] - course.gap_depth(ground, x))
+    return np.asarray(ground.height_scan(x, y))
 
 
 def as_boxes(ground):
@@ -64,13 +63,15 @@ def test_a_foot_inside_a_wall_is_pushed_out_sideways():
 
 def test_smooth_grounds_slopes_are_its_heights_derivatives():
     ground, (x, y) = Course(0.1, 0.3, 0.0, 0.0, 0.0, 0.5), jax.random.uniform(jax.random.key(0), (2, 500), maxval=9)
-    slopes = jax.jit(jax.vmap(jax.grad(lambda x, y: course.surface(ground, x, y)[0], (0, 1))))(x, y)
-    np.testing.assert_allclose(jax.jit(course.surface)(ground, x, y)[1:], slopes, atol=1e-4)
+    slopes = jax.jit(jax.vmap(jax.grad(lambda x, y: ground.height(x, y), (0, 1))))(x, y)
+    np.testing.assert_allclose(jax.jit(Course.surface)(ground, x, y)[1:], slopes, atol=1e-4)
 
 
 def test_the_height_map_turns_with_the_trunk():
     slope, facing_left = Course(0.0, 0.2, 0.0, 0.0, 0.0, 0.5), jnp.array([1.7, 0, 0.3, 0.5**0.5, 0, 0, 0.5**0.5])
-    heights = jax.jit(ground_heights)(slope, Body(facing_left, None, None))
+    heights = height_map.true_heights(
+        SimpleNamespace(world=SimpleNamespace(terrain=slope), body=Body(facing_left, None, None))
+    )
     np.testing.assert_allclose(heights - heights.mean(), -0.2 * height_map.GRID_M[:, 1], atol=1e-5)
 
 
@@ -80,14 +81,14 @@ def test_the_curriculum_rises_only_while_the_robot_copes_and_bounds_the_ground()
 
     @jax.jit
     def level_after(stats):
-        progress = jax.lax.fori_loop(0, 999, lambda _, now: schedule.update(now, stats), schedule.start())
-        return schedule.settings(progress).terrain_level
+        progress = jax.lax.fori_loop(0, 999, lambda _, now: schedule.update(now, stats), schedule.init())
+        return schedule.params(progress).terrain_level
 
     troubles = [{"tracking": 0.9}, {"falls_per_s": 0.5}, {"made_over_edges_m_s": 0.05}]
     assert [level_after(good | trouble) for trouble in [{}, *troubles]] == [0.5, 0, 0, 0]
     keys, limits = jax.random.split(jax.random.key(0), 4000), MULTIGAIT.courses
-    ground, balls = jax.jit(jax.vmap(lambda key: draw_course(key, limits, 0.5)))(keys)
-    sizes = np.array([*ground[:4], balls])
+    ground = jax.jit(jax.vmap(lambda key: draw_course(limits, key, 0.5)))(keys)
+    sizes = np.array([ground.rough_m, ground.slope, ground.step_m, ground.depth_m, ground.ball_n_s])
     largest = [limits.rough_m, np.tan(np.radians(limits.slope_deg)), limits.step_m, limits.depth_m, limits.ball_n_s]
     np.testing.assert_allclose(sizes.max(axis=1), np.array(largest) / 2, rtol=0.02)
     assert (sizes > 0).sum(axis=0).max() == 1
@@ -96,7 +97,7 @@ def test_the_curriculum_rises_only_while_the_robot_copes_and_bounds_the_ground()
 
 def test_a_kind_of_ground_that_has_no_size_is_never_drawn():
     keys = jax.random.split(jax.random.key(0), 500)
-    ground, _ = jax.vmap(lambda key: draw_course(key, EG.courses, 1.0))(keys)
+    ground = jax.vmap(lambda key: draw_course(EG.courses, key, 1.0))(keys)
     assert (ground.rough_m > 0).all()
 
 

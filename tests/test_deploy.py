@@ -21,8 +21,8 @@ from qw_jax.deploy.record import Record
 from qw_jax.deploy.robot import StopError
 from qw_jax.deploy.signals import Signalled
 from qw_jax.deploy.stand_in import StandIn
+from qw_jax.robots.robot import load_robot
 from qw_jax.runtime import Controller
-from qw_jax.sim.robot import load_robot
 
 WALKING = 110  # a read of go2-quiet's, soon after it has stood up
 

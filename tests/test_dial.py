@@ -2,9 +2,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from qw_jax.recipes.policy import open_policy
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.motor_noise import motor_noise
+from qw_jax.evaluation.grounds import Ground
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.motor_noise import motor_noise
 from qw_jax.studies import dial
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper.figures import level_against_ramp

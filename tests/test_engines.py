@@ -7,12 +7,13 @@ import mujoco
 import numpy as np
 import pytest
 
-from qw_jax.control.signals import Drive
-from qw_jax.sim.engines import compiler_options, make_step
-from qw_jax.sim.physics import Body, World
-from qw_jax.sim.robot import load_robot, robot_from_xml
-from qw_jax.sim.terrain import Terrain, nearest, surface
-from qw_jax.sim.training_model import solver_passes, training_model
+from qw_jax.compiling import compiler_options
+from qw_jax.physics.engines import make_step
+from qw_jax.physics.state import Body, World
+from qw_jax.physics.training_model import solver_passes, training_model
+from qw_jax.robots.robot import load_robot, robot_from_xml
+from qw_jax.robots.signals import Drive
+from qw_jax.terrain.tiles import Tiles
 
 STEPS, TIMESTEP_S = 120, 0.0025
 # Each is a change to a robot that stands on a level floor.
@@ -54,7 +55,7 @@ def setup(robot, case):
     qpos[2] *= 1 + case.get("drop", 0) + 0.6 * case["slope"]
     qvel[:2] = case.get("speed", 0) * np.array([1, 0.4])
     force = case.get("force", 0) * robot.mass_kg * np.array([3.0, -4.0, 2.0])
-    terrain = Terrain(0.0, 1.0, case["slope"])
+    terrain = Tiles(0.0, 1.0, case["slope"])
     payload = case.get("payload", 0) * robot.mass_kg
     world = World(terrain, case.get("friction", 0.7), payload, case.get("strength", 1.0), force, force[::-1] / 20)
     return Body(qpos, qvel, np.zeros(18)), Drive(target, kp * one, kd * one, 0.02 * one), world
@@ -171,7 +172,7 @@ def test_fused_gives_the_same_in_nested_batches_that_do_not_fill_their_blocks():
 @pytest.mark.parametrize("name", ["aibo", "lite3"])
 def test_the_engines_agree_on_bumpy_ground(name):
     (body, drive, world), *_ = reference(name)
-    world = world._replace(terrain=Terrain(np.full(12, 0.008), np.full(12, 0.04), world.terrain.slope))
+    world = world._replace(terrain=Tiles(np.full(12, 0.008), np.full(12, 0.04), world.terrain.slope))
     body, errors = body._replace(qpos=body.qpos + 0.008 * np.eye(19)[2]), []
     for _ in range(STEPS):
         (body, _), (other, _) = (batched_step(engine, name)(body, drive, world) for engine in ("fused", "mjx"))
@@ -180,9 +181,9 @@ def test_the_engines_agree_on_bumpy_ground(name):
 
 
 def test_the_grounds_normal_is_that_of_its_height():
-    terrain, (x, y) = Terrain(0.01, 0.15, 0.1), np.random.default_rng(0).uniform(-3, 3, (2, 500))
-    height = surface(terrain, x, y)[0]
-    slopes = [(surface(terrain, x + dx, y + dy)[0] - height) / 1e-8 for dx, dy in ((1e-8, 0), (0, 1e-8))]
-    nx, ny, nz = nearest(terrain, x, y, height).normal
+    terrain, (x, y) = Tiles(0.01, 0.15, 0.1), np.random.default_rng(0).uniform(-3, 3, (2, 500))
+    height = terrain.surface(x, y)[0]
+    slopes = [(terrain.surface(x + dx, y + dy)[0] - height) / 1e-8 for dx, dy in ((1e-8, 0), (0, 1e-8))]
+    nx, ny, nz = terrain.nearest(x, y, height).normal
     np.testing.assert_allclose([-nx / nz, -ny / nz], slopes, atol=1e-5)
     assert 0.008 < np.ptp(height - 0.1 * x) <= 0.01

@@ -13,16 +13,19 @@ import yaml
 
 import qw_jax
 from qw_jax import runtime
-from qw_jax.control.export import stored_weights
-from qw_jax.control.signals import Drive, Sensors
+from qw_jax.control.policy import Policy
+from qw_jax.evaluation.arena import Ground
+from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.recipes.assemble import make_controller
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.exporting import policy_bytes
-from qw_jax.recipes.policy import open_policy, shipped_names
-from qw_jax.sim.arena import Ground
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.robot import load_robot
+from qw_jax.robots.signals import Drive, Sensors
+from qw_jax.runs.exporting import policy_bytes
+from qw_jax.runs.policy import shipped_names
+from qw_jax.runs.stages import Trained
 
 KINDS = {
     "variable gains": ("quiet", {}),
@@ -37,8 +40,9 @@ def exported(kind):
     """An untrained controller whose weights are large enough to move the robot."""
     recipe = compose(KINDS[kind][0], None, KINDS[kind][1])
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
-    weights = jax.device_get(controller.actor.init(jax.random.PRNGKey(1), output_gain=0.5))
-    return controller, weights, policy_bytes(recipe, robot, weights, np.zeros(controller.start().action.shape), 0)
+    weights = jax.device_get(controller.random_weights(jax.random.PRNGKey(1)))
+    weights["kernel_3"] = weights["kernel_3"] / 2
+    return controller, weights, policy_bytes(recipe, robot, Trained(Policy(controller), weights, []), 0)
 
 
 def written(kind, tmp_path):
@@ -53,15 +57,15 @@ class Shadow:
 
     def __init__(self, policy, controller, weights):
         self.file, self.rate_hz, self.errors = policy.controller, policy.controller.rate_hz, []
-        self.carry, self.jax_step = controller.start(), jax.jit(lambda *inputs: controller.step(weights, *inputs))
+        self.carry, self.jax_step = controller.init(), jax.jit(lambda *given: Policy(controller).step(weights, *given))
 
     def reset(self):
         self.file.reset()
 
     def step(self, command, **sensors):
         outputs = self.file.step(command=command, **sensors)
-        self.carry, drive = self.jax_step(self.carry, Sensors(*(np.float32(x) for x in sensors.values())), command)
-        drive = self.file.limited(drive._asdict(), sensors["joint_pos"], sensors["joint_vel"])
+        self.carry, drive = self.jax_step(self.carry, jax.tree.map(np.float32, sensors | {"command": command}))
+        drive = self.file.limited(drive, sensors["joint_pos"], sensors["joint_vel"])
         self.errors.append(max(np.abs(drive[name] - outputs[name]).max() for name in Drive._fields))
         return outputs
 

@@ -6,12 +6,14 @@ import onnxruntime
 import pytest
 import yaml
 
+from qw_jax.control.policy import Policy
+from qw_jax.exporter.stacks import flat_files
 from qw_jax.recipes.assemble import make_controller
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.exporting import policy_bytes
-from qw_jax.recipes.flat_export import flat_files
-from qw_jax.recipes.policy import open_policy
-from qw_jax.sim.robot import load_robot
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.robot import load_robot
+from qw_jax.runs.exporting import policy_bytes
+from qw_jax.runs.stages import Trained
 
 UNITREE_MOTORS = [f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")]
 
@@ -19,10 +21,10 @@ UNITREE_MOTORS = [f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for 
 def exported(folder, **changes):
     recipe = compose("velocity", None, {"robot": "go2", "controller.hidden": (16,), **changes})
     controller = make_controller(recipe, robot := load_robot(recipe.robot))
-    weights = jax.device_get(controller.actor.init(jax.random.PRNGKey(1), output_gain=1.0))
-    (folder / "whole.onnx").write_bytes(policy_bytes(recipe, robot, weights, np.zeros(12), 0))
+    weights = jax.device_get(controller.random_weights(jax.random.PRNGKey(1)))
+    (folder / "whole.onnx").write_bytes(policy_bytes(recipe, robot, Trained(Policy(controller), weights, []), 0))
     policy = open_policy(folder / "whole.onnx")
-    files = flat_files(policy, folder / "walk.onnx")
+    files = flat_files(controller, policy.file, robot.name, folder / "walk.onnx")
     return policy, {file.relative_to(folder).as_posix(): content for file, content in files.items()}
 
 

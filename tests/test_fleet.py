@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from qw_jax import runtime
-from qw_jax.recipes.policy import open_policy, shipped_names
-from qw_jax.sim.many_robots import session_for_many
+from qw_jax.evaluation.many_robots import session_for_many
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs.policy import shipped_names
 from qw_jax.studies.gaits.entrant import Driven, forward
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.settings import Conditions

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from qw_jax.control import mirror
-from qw_jax.control.network import Perceptron
+from qw_jax.control.network import MLP
 from qw_jax.learn import devices, objective
 from qw_jax.learn.exploration import Gaussian
 from qw_jax.learn.folding import Folding
@@ -14,8 +14,8 @@ from qw_jax.learn.ppo import PPO, Minibatch, Params
 from qw_jax.learn.settings import PPOSettings
 
 INPUTS = mirror.chain([mirror.FEET, mirror.VECTOR, mirror.Mirror(np.array([1, 0]), -np.ones(2, np.float32))])
-ACTOR = Perceptron(INPUTS, (8, 6), mirror.chain([mirror.ROTATION, mirror.FEET]))
-CRITIC = Perceptron(INPUTS, (8,), mirror.SCALAR)
+ACTOR = MLP(INPUTS, (8, 6), mirror.chain([mirror.ROTATION, mirror.FEET]))
+CRITIC = MLP(INPUTS, (8,), mirror.SCALAR)
 STEPS, ROBOTS = 6, 5
 RNG = np.random.default_rng(0)
 
@@ -31,9 +31,9 @@ def test_a_folded_network_is_the_plain_one(network, symmetric):
     folding, x = Folding(network, symmetric), RNG.normal(size=(3, 5, 9)).astype(np.float32)
     layers = random_layers(folding)
     weights = folding.unfold(layers)
-    np.testing.assert_allclose(folding.bind(layers)(folding.fold_inputs(x)), network(weights, x), atol=1e-5)
+    np.testing.assert_allclose(folding.bind(layers)(folding.fold_inputs(x)), network.forward(weights, x), atol=1e-5)
     quick = jax.grad(lambda layers: folding.bind(layers)(folding.fold_inputs(x)).var())(layers)
-    plain = folding.fold(jax.grad(lambda weights: network(weights, x).var())(weights))
+    plain = folding.fold(jax.grad(lambda weights: network.forward(weights, x).var())(weights))
     for ours, theirs in zip([*quick, *folding.fold(weights)], [*plain, *layers], strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
@@ -50,7 +50,7 @@ def problem():
 
     on_one_device = jax.vmap(jax.grad(loss, has_aux=True), None, None, devices.ROBOT_AXIS, axis_size=1)
     seen = RNG.normal(size=(STEPS + 1, ROBOTS, 9)).astype(np.float32)
-    output = ACTOR(ppo.foldings[0].unfold(params.actor), seen[:-1]) + RNG.normal(0, 0.1, (STEPS, ROBOTS, 7))
+    output = ACTOR.forward(ppo.foldings[0].unfold(params.actor), seen[:-1]) + RNG.normal(0, 0.1, (STEPS, ROBOTS, 7))
     action, reward = output + RNG.normal(size=output.shape), RNG.normal(size=(STEPS, ROBOTS))
     return ppo, params, jax.jit(on_one_device), seen, action, output, reward
 
@@ -66,8 +66,8 @@ def test_the_gradient_is_that_of_braxs_loss(problem):
     ours, stats = gradient(params, seen, action, output, objective.Outcome(reward, fell, np.ones_like(fell)))
 
     odds, old = ppo.exploration.distribution, (output, np.full(output.shape, np.exp(-0.1)))
-    policy = networks.FeedForwardNetwork(None, lambda _, w, x: (ACTOR(w[0], x), jnp.exp(w[1])))
-    value = networks.FeedForwardNetwork(None, lambda _, w, x: CRITIC(w, x)[..., 0])
+    policy = networks.FeedForwardNetwork(None, lambda _, w, x: (ACTOR.forward(w[0], x), jnp.exp(w[1])))
+    value = networks.FeedForwardNetwork(None, lambda _, w, x: CRITIC.forward(w, x)[..., 0])
     extras = {"raw_action": action, "log_prob": odds.log_prob(old, action), "distribution_params": old}
     extras = {"policy_extras": extras, "state_extras": {"truncation": 0.0 * fell}}
     data = types.Transition(seen[:-1], action, reward, 1.0 - fell, seen[1:], extras)

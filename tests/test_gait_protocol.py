@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from glfw import KEY_ENTER, KEY_EQUAL, KEY_MINUS
 
-from qw_jax.sim import arena
-from qw_jax.sim.grounds import COURSE_END_M, COURSE_START_M, COURSES, Ground
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation import arena
+from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSES, Ground
+from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.evaluation.trace import Trace
+from qw_jax.robots.robot import load_robot
 from qw_jax.studies.gaits import level, terrain, transitions
 from qw_jax.studies.gaits.entrant import Driven, Entrant, GaitJudge
 from qw_jax.studies.viewer import dialled

@@ -11,9 +11,9 @@ from dogs import FOOT, HOME, LEGS, PARTS, SHANK, said, write_dog
 
 from qw_jax.cli import main
 from qw_jax.errors import InputError
-from qw_jax.sim.robot import load_robot, robot_from_xml
-from qw_jax.sim.shipped import robot_file, robot_names
-from qw_jax.sim.training_model import FEET, soft_feet_sink_m, training_model, with_firm_feet
+from qw_jax.physics.training_model import FEET, soft_feet_sink_m, training_model, with_firm_feet
+from qw_jax.robots.robot import load_robot, robot_from_xml
+from qw_jax.robots.shipped import robot_file, robot_names
 from qw_jax.studies.robot_report import describe_robot
 
 JOINTS = tuple(f"{leg}_{part}" for leg in ("RF", "LF", "RH", "LH") for part in PARTS)
@@ -275,7 +275,7 @@ def test_qw_robot_says_when_it_cannot_stand_and_which_engine_fits(tmp_path, caps
     text = capsys.readouterr().out
     assert all(words in text for words in ("too weak", "a power of its own", "LF_knee", *report["changes"]))
 
-    from qw_jax.sim.engines import choose_engine
+    from qw_jax.physics.engines import choose_engine
 
     robot = load_robot(file)
     assert choose_engine("auto", robot) == "mjx"

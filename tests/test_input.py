@@ -8,10 +8,10 @@ import pytest
 
 from qw_jax.cli import COMMANDS, main
 from qw_jax.cli.train import _parser
-from qw_jax.recipes import config
 from qw_jax.recipes.catalogue import RECIPES, named_recipe
 from qw_jax.recipes.compose import compose
-from qw_jax.sim.shipped import robot_file
+from qw_jax.robots.shipped import robot_file
+from qw_jax.runs import config
 
 BAD = {
     "trian": "did you mean 'train'",

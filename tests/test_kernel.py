@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from jax.sharding import AbstractDevice, AbstractMesh, use_abstract_mesh
 
-from qw_jax.control.signals import Drive
 from qw_jax.learn import devices, optimiser
-from qw_jax.sim.engines import make_step
-from qw_jax.sim.fused import kernel
-from qw_jax.sim.physics import Body, World
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.terrain import Terrain
-from qw_jax.sim.training_model import training_model
+from qw_jax.physics.engines import make_step
+from qw_jax.physics.fused import kernel
+from qw_jax.physics.state import Body, World
+from qw_jax.physics.training_model import training_model
+from qw_jax.robots.robot import load_robot
+from qw_jax.robots.signals import Drive
+from qw_jax.terrain.tiles import Tiles
 
 ROBOTS, TIMESTEP_S = 11, 0.005  # one warp and a part
 QUICK_COMPILE = {"xla_disable_hlo_passes": "fusion", "xla_backend_optimization_level": 0}
@@ -27,7 +27,7 @@ def shaken_robots(robot):
     gains = (gain * rng.uniform(0.5, 1.5, (ROBOTS, 12)) for gain in (*robot.usual_gains, 0.1))
     drive = Drive(qpos[:, 7:] + rng.normal(0, 0.2, (ROBOTS, 12)), *gains)
     world = World(
-        Terrain(0.01 * one, 0.3 * one, 0 * one), *rng.uniform(0.5, 1, (3, ROBOTS)), *rng.normal(0, 2, (2, ROBOTS, 3))
+        Tiles(0.01 * one, 0.3 * one, 0 * one), *rng.uniform(0.5, 1, (3, ROBOTS)), *rng.normal(0, 2, (2, ROBOTS, 3))
     )
     return jax.tree.map(np.float32, (body, drive, world))
 

@@ -7,23 +7,23 @@ import jax.numpy as jnp
 import numpy as np
 
 from qw_jax.control import mirror
-from qw_jax.control.encoder import Encoder
-from qw_jax.control.network import Perceptron
-from qw_jax.control.selector import joined_logits
+from qw_jax.control.network import MLP, within
 from qw_jax.control.settings import EncoderSettings
-from qw_jax.imports import State
 from qw_jax.learn import devices
-from qw_jax.learn.estimation import Estimation
 from qw_jax.learn.exploration import Categorical, Gaussian
 from qw_jax.learn.ppo import PPO
 from qw_jax.learn.settings import PPOSettings
+from qw_jax.recipes.multigait.encoder import Estimate, encoder_networks
+from qw_jax.recipes.multigait.estimation import Estimation
+from qw_jax.recipes.multigait.selector import joined_logits
 from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.settings import Curriculum
+from qw_jax.transition import Transition
 
 SETTINGS = PPOSettings(
     robots=64, horizon=8, epochs=2, minibatches=1, discount=0, symmetry=False, encoder_learning_rate=0.02
 )
-ENCODER = Encoder(EncoderSettings(history=3, hidden=(16,), latent=2), mirror.flips(1), mirror.flips(1))
+NETWORKS = encoder_networks(EncoderSettings(history=3, hidden=(16,), latent=2), mirror.flips(1), mirror.flips(1))
 
 
 @dataclass
@@ -35,33 +35,33 @@ class Toy:
     episode_steps = event_steps = 10**6
     curriculum = Schedule({}, Curriculum())
 
-    def start(self, key, lesson):
+    def reset(self, key, params):
         return key, jnp.zeros(3)
 
-    def surprise(self, episode, key, steps, lesson):
-        return episode
+    def apply_events(self, state, key, steps, params):
+        return state
 
-    def observe(self, episode):
-        return {"actor": episode[1], "critic": episode[1]} | self.extras(episode[1])
+    def observe(self, state):
+        return {"actor": state[1], "critic": state[1]} | self.extras(state[1])
 
-    def step(self, state, action, lesson):
-        (key, draw), past = jax.random.split(state.pipeline_state[0]), state.pipeline_state[1]
+    def step(self, state, action, params):
+        (key, draw), past = jax.random.split(state[0]), state[1]
         after, zero = (key, jnp.append(jax.random.normal(draw), past[:2])), jnp.zeros(())
-        return State(after, self.observe(after), self.pay(past, action), zero, {"tracking": zero}, {"broken": zero > 0})
+        return Transition(after, self.pay(past, action), zero > 0, zero > 0, {"tracking": zero})
 
 
 def trained(task, inputs, exploration, estimation=None, imitation=None):
-    actor = Perceptron(mirror.flips(*[1] * inputs), (16,), mirror.flips(1, 1, 1))
-    critic = Perceptron(mirror.flips(1, 1, 1), (8,), mirror.SCALAR)
+    actor = MLP(mirror.flips(*[1] * inputs), (16,), mirror.flips(1, 1, 1))
+    critic = MLP(mirror.flips(1, 1, 1), (8,), mirror.SCALAR)
     ppo = PPO(task, actor, critic, SETTINGS, 300, devices.make_mesh(SETTINGS), exploration, estimation, imitation)
     state, stats = jax.jit(lambda: jax.lax.scan(lambda now, _: ppo.iterate(now), ppo.start(0), length=100))()
-    return lambda x: np.asarray(actor(state.params.actor, x)), state, stats
+    return lambda x: np.asarray(actor.forward(state.params.actor, x)), state, stats
 
 
 def test_a_chooser_learns_the_best_of_what_its_prior_allows():
     prior, seen = np.array([0, 0, -90.0]), np.random.default_rng(0).normal(size=(500, 3))
     task = Toy(
-        lambda past: {"prior": prior, "sway": np.ones(1)},
+        lambda past: {"prior": prior, "logit_scale": np.ones(1)},
         lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]),
     )
     actor, *_ = trained(task, 3, Categorical(3, joined_logits))
@@ -74,7 +74,7 @@ def test_a_student_copies_its_teacher_and_an_encoder_finds_the_velocity_in_its_w
         return {
             "teacher": past[::-1],
             "window": window,
-            "aim": jnp.zeros(3),
+            "command": jnp.zeros(3),
             "velocity": (past - past[1]) / 4,
         }
 
@@ -82,9 +82,10 @@ def test_a_student_copies_its_teacher_and_an_encoder_finds_the_velocity_in_its_w
         return ((action - obs["teacher"]) ** 2).mean(axis=-1)
 
     task = Toy(extras, lambda past, action: jnp.zeros(()))
-    actor, state, _ = trained(task, 3 + 7, Gaussian(3), Estimation(ENCODER, SETTINGS), distance)
+    actor, state, _ = trained(task, 3 + 7, Gaussian(3), Estimation(NETWORKS, 3, SETTINGS), distance)
     past = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
     obs = jax.vmap(task.observe)((None, past))
-    assert np.abs(ENCODER.estimate(state.encoder.weights, obs["window"]).velocity - obs["velocity"]).mean() < 0.03
-    seen = Estimation(ENCODER, SETTINGS).perceiver(state.encoder.weights)(obs)["actor"]
+    estimate = Estimate.of(NETWORKS["encoder"].forward(within(state.encoder.weights, "encoder"), obs["window"]))
+    assert np.abs(estimate.velocity - obs["velocity"]).mean() < 0.03
+    seen = Estimation(NETWORKS, 3, SETTINGS).perceiver(state.encoder.weights)(obs)["actor"]
     assert np.abs(actor(seen) - past[:, ::-1]).mean() < 0.25

@@ -14,9 +14,9 @@ from conftest import TINY, TINY_ITERATIONS
 from runs import curve, cut_back
 
 from qw_jax.control.controller import Controller
-from qw_jax.control.export import stored_weights
+from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.learn import checkpoints
-from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.policies import open_policy
 
 STORED = Path(__file__).parent / "stored"
 

@@ -4,13 +4,13 @@ import mujoco
 import numpy as np
 import pytest
 
-from qw_jax.recipes.policy import open_policy
-from qw_jax.sim import arena
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation import arena
+from qw_jax.evaluation.grounds import Ground
+from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.evaluation.trace import Trace
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.robot import load_robot
 from qw_jax.studies.measures import measure_runs
 
 AIBO = load_robot("aibo")

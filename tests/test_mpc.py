@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.settings import Flaws
+from qw_jax.evaluation.grounds import Ground
+from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.robots.robot import load_robot
 from qw_jax.studies.mpc import ConvexMpc, MpcSettings
 from qw_jax.studies.mpc.forces import ForcePlanner
 

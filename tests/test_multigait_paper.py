@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qw_jax
-from qw_jax.sim.grounds import COURSES
+from qw_jax.evaluation.grounds import COURSES
 from qw_jax.studies.gaits.level import SPEEDS_M_S
 from qw_jax.studies.multigait_paper import claims, report, tables
 from qw_jax.studies.multigait_paper.confidence import share_interval, with_interval

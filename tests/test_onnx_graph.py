@@ -7,9 +7,9 @@ import onnx
 import pytest
 
 from qw_jax import runtime
-from qw_jax.control.onnx_graph import to_onnx
 from qw_jax.errors import InputError
-from qw_jax.sim.many_robots import session_for_many
+from qw_jax.evaluation.many_robots import session_for_many
+from qw_jax.exporter.onnx_graph import to_onnx
 
 MATRIX = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
 

@@ -9,7 +9,7 @@ import onnxruntime
 import pytest
 
 from qw_jax import runtime
-from qw_jax.control.export import with_metadata
+from qw_jax.exporter.policy_file import with_metadata
 from qw_jax.runtime import SHIPPED, Controller, PolicyError
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1" / "policy.onnx"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from dogs import write_dog, write_urdf
 
-from qw_jax.sim.robot import load_robot
+from qw_jax.robots.robot import load_robot
 
 
 @pytest.mark.parametrize(

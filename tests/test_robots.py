@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from qw_jax.errors import InputError
-from qw_jax.sim.robot import load_robot, robot_from_xml
-from qw_jax.sim.shipped import robot_file
+from qw_jax.robots.robot import load_robot, robot_from_xml
+from qw_jax.robots.shipped import robot_file
 
 MASSES_KG = {"aibo": 2.2, "a1": 13.741, "lite3": 11.938, "go2": 15.017}
 

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from dogs import write_dog
 
-from qw_jax.recipes import config, scaling
+from qw_jax.recipes import scaling
 from qw_jax.recipes.catalogue import RECIPES, named_recipe
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.policy import open_policy
-from qw_jax.recipes.quiet import QUIET, QUIET_LARGE
-from qw_jax.sim.robot import load_robot, robot_from_xml
+from qw_jax.recipes.policies import open_policy
+from qw_jax.recipes.quiet.recipes import QUIET, QUIET_LARGE
+from qw_jax.robots.robot import load_robot, robot_from_xml
+from qw_jax.runs import config
 from qw_jax.studies.protocols import TURN_RAD_S, Judge
 
 

@@ -7,19 +7,22 @@ import scipy.special
 import scipy.stats
 
 from qw_jax import runtime
-from qw_jax.control.export import stored_weights
 from qw_jax.control.network import prefixed
-from qw_jax.control.selector import Selector, Survey
 from qw_jax.errors import InputError
+from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.learn.exploration import Categorical
-from qw_jax.recipes import config, variants
-from qw_jax.recipes.assemble import Frozen, make_controller, make_learner
-from qw_jax.recipes.exporting import policy_bytes, trained_actor
-from qw_jax.recipes.freezing import survey_from_data
-from qw_jax.recipes.multigait import EG, MULTIGAIT
-from qw_jax.recipes.policy import open_policy
-from qw_jax.recipes.stages import earlier_stages, gait_stage
-from qw_jax.sim.robot import load_robot
+from qw_jax.recipes.assemble import make_controller
+from qw_jax.recipes.multigait import variants
+from qw_jax.recipes.multigait.experts import Teachers
+from qw_jax.recipes.multigait.recipes import EG, MULTIGAIT, gait_stage
+from qw_jax.recipes.multigait.selector import Selector, Survey
+from qw_jax.recipes.plans import plan
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.robot import load_robot
+from qw_jax.runs import config
+from qw_jax.runs.exporting import policy_bytes
+from qw_jax.runs.stages import Trained
+from qw_jax.runs.starting import trained_actor
 
 SMALL = {"hidden": [8], "encoder": {"history": 6, "hidden": [8], "latent": 2}, "selector.hidden": [8]}
 RECIPE = config.changed(
@@ -41,13 +44,15 @@ def policy(tmp_path_factory):
     cost, feasible = np.ones((6, 9)), np.ones((6, 9), bool)
     cost[0, 0], cost[1, 4], cost[1:3, 5], cost[:, 6], feasible[:3, 6] = 0.4, 0.4, 0.6, 0.1, False
     rough = np.tile(np.eye(9)[5], (6, 1))  # the fast trot is best among obstacles
-    gait = jax.eval_shape(lambda: controller.actor.init(key) | controller.encoder.init(key))
-    shapes = dict.fromkeys(RECIPE.controller.gaits, gait) | {"selector": jax.eval_shape(selector.network.init, key)}
+    gait = jax.eval_shape(lambda: controller.random_weights(key))
+    shapes = dict.fromkeys(RECIPE.controller.gaits, gait) | {
+        "selector": jax.eval_shape(selector.network.random_weights, key)
+    }
     weights, file = random_like(prefixed(shapes), rng), tmp_path_factory.mktemp("selector") / "policy.onnx"
     weights["selector/bias_1"][[2, 6]] = 1e4  # a network that longs for a dear choice and an infeasible one
     log_std = {name: [float(i)] * 12 for i, name in enumerate(RECIPE.controller.gaits)}
     survey = Survey(cost, -3 * cost, rough, np.zeros((6, 9)), feasible)
-    file.write_bytes(policy_bytes(RECIPE, robot, weights, log_std, 0, survey))
+    file.write_bytes(policy_bytes(RECIPE, robot, Trained(Selector(controller, survey), weights, log_std), 0))
     return open_policy(file)
 
 
@@ -97,10 +102,9 @@ def test_blending_fades_from_gait_to_gait(policy, tmp_path):
 
 
 def timed(policy, tmp_path, beat, miss_m_s=0.0):
-    survey = survey_from_data(policy.controller.metadata)
+    survey = Survey.from_data(policy.controller.metadata)
     survey = survey._replace(miss_m_s=survey.miss_m_s + miss_m_s, hand_over=np.full((3, 3), beat))
-    log_std = policy.controller.metadata["action_log_std"]
-    return opened(policy_bytes(RECIPE, policy.robot, stored_weights(policy.file), log_std, 0, survey), tmp_path)
+    return opened(variants.with_survey(policy, survey), tmp_path)
 
 
 def test_a_new_gait_waits_for_its_beat_unless_the_old_one_cannot_keep_up(policy, tmp_path):
@@ -148,15 +152,18 @@ def test_choices_are_drawn_and_scored_as_scipy_would():
 
 
 def test_a_student_is_advised_by_the_expert_whose_speed_it_is_asked_for():
-    recipe, key = config.changed(EG, {"controller.hidden": [8], "ppo.robots": 4}), jax.random.PRNGKey(0)
+    recipe, key = config.changed(EG, {"controller.hidden": [8], "ppo.robots": 8}), jax.random.PRNGKey(0)
     controller = make_controller(recipe, robot := load_robot("a1"))
-    blank = jax.tree.map(np.zeros_like, controller.actor.init(key) | controller.encoder.init(key))
-    experts = {name: blank | {"bias_1": np.full(12, i, np.float32)} for i, name in enumerate(earlier_stages(recipe))}
-    teacher = make_learner(recipe, robot, Frozen(prefixed(experts))).task.teacher
+    blank = jax.tree.map(np.zeros_like, controller.random_weights(key))
+    experts = [blank | {"bias_1": np.full(12, i, np.float32)} for i in range(3)]
+    env = plan(recipe).learner(robot).task
+    assert isinstance(env.terms[-1], Teachers)
+    env.terms[-1].experts = experts
+    state, observe = jax.jit(env.reset)(key), jax.jit(env.observe)
 
     def advice(speed):
-        carry, seen = controller.observe(controller.start(), controller.at_rest(), np.zeros(3))
-        given = teacher(carry._replace(aim=jax.numpy.array([speed, 0, 0])), seen.values)
+        command = np.array([speed, 0, 0], np.float32)
+        given = observe(state._replace(command=command, carry=state.carry | {"command": command}))
         return float(given["teacher"][0]), float(given["teacher_weight"][0])
 
     assert [advice(speed) for speed in (0.375, 0.9, 1.5)] == [(0, 1), (1, 1), (2, 1)] and advice(0.6)[1] < 0.01

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from conftest import run_qw
 
-from qw_jax.recipes import variants
-from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.multigait import variants
+from qw_jax.recipes.policies import open_policy
 from qw_jax.studies.gaits import level, transitions
 from qw_jax.studies.gaits.entrant import Entrant
 from qw_jax.studies.protocols import Judge
@@ -50,7 +50,7 @@ def test_whisper_breaks_the_papers_trade_off():
 
 @pytest.mark.parametrize("name", ["aibo-quiet", "aibo-whisper"])
 def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
-    monkeypatch.setattr("qw_jax.sim.rollout.START_POSE_RAD", 0.0)
+    monkeypatch.setattr("qw_jax.evaluation.simulation.START_POSE_RAD", 0.0)
     simulation = Judge(open_policy(name)).simulation([0])
     simulation.run(np.zeros(3), 2)
     assert simulation.run(np.array([0.1, 0, 0]), 3).after(1.5).velocity[..., 0].mean() > 0.08

@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 import qw_jax
-from qw_jax.control.export import stored_weights, with_metadata
 from qw_jax.control.network import within
+from qw_jax.exporter.policy_file import stored_weights, with_metadata
 from qw_jax.learn.logs import read_metrics
-from qw_jax.recipes import config, run_folder
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.multigait import EG, MULTIGAIT
-from qw_jax.recipes.policy import open_policy
-from qw_jax.recipes.stages import earlier_stages
+from qw_jax.recipes.multigait.recipes import EG, MULTIGAIT
+from qw_jax.recipes.plans import plan
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs import config, run_folder
 
 ROOT = Path(__file__).parents[1]
 BRIEF = {
@@ -107,14 +107,14 @@ def test_a_config_adds_and_removes_gaits(tmp_path):
         re.search(r"```toml\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
     )
     recipe = compose(None, file, {})
-    assert list(earlier_stages(recipe)) == ["walk", "trot", "bound"]
+    assert list(plan(recipe).needs) == ["walk", "trot", "bound"]
     file.write_text(config.as_toml(recipe))
     assert compose(None, file, {}) == recipe
 
 
 def test_each_expert_has_one_speed_and_no_stage_before_it():
-    experts = earlier_stages(EG).values()
-    assert [(expert.commands.only_m_s, earlier_stages(expert)) for expert in experts] == [
+    experts = [earlier.recipe for earlier in plan(EG).needs.values()]
+    assert [(expert.commands.only_m_s, plan(expert).needs) for expert in experts] == [
         (speed, {}) for speed in (0.375, 0.9, 1.5)
     ]
 

@@ -10,9 +10,9 @@ from conftest import TINY, TINY_ITERATIONS
 from runs import curve, cut_back, start, wait_for
 
 from qw_jax.cli import main
-from qw_jax.control.export import stored_weights
+from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.learn.checkpoints import Checkpoints
-from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.policies import open_policy
 
 
 def final_state(folder):

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qw_jax.recipes import config
-from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs import config
 from qw_jax.studies.settings import Conditions
 from qw_jax.studies.trials import trial_commands
 from qw_jax.studies.verdict import find_faults, judge_policy, with_verdict

@@ -18,7 +18,7 @@ def main(argv: list[str]) -> None:
 
         print(f"Wrote {api.video(given.policy, given.video, force=given.force, **settings)}")
     else:
-        from qw_jax.recipes.policy import open_policy
+        from qw_jax.recipes.policies import open_policy
         from qw_jax.studies.viewer import play
 
         play(open_policy(given.policy), validated(VideoSettings, settings))

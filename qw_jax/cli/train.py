@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
-from qw_jax.recipes import config
 from qw_jax.recipes.catalogue import DEFAULT, RECIPES, named_recipe
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.runs import config
+from qw_jax.runs.recipe import Recipe
 from qw_jax.settings import described, validated
 from qw_jax.studies.settings import TrainCounts
 
@@ -24,7 +24,7 @@ def _parser(argv: list[str]) -> Parser:
     hosts.add_argument("--processes", type=int, metavar="N", help="How many processes there are.")
     hosts.add_argument("--process-id", type=int, metavar="I", help="This one's number, from 0.")
     defaults = config.flatten(config.as_data(named_recipe(shown)))
-    parser.add_settings(Recipe, defaults, (*config.REWARD_TABLES, config.GAITS), ["recipe"])
+    parser.add_settings(Recipe, defaults, (*config.OPEN_TABLES, config.GAITS, config.STAGES), ["recipe"])
     parser.add_settings(TrainCounts, title="seeds and evaluation")
     parser.add_switch_off(config.OPTIONAL_TABLES)
     return parser
@@ -51,8 +51,8 @@ def main(argv: list[str]) -> None:
 
 def _print_results(folder: Path, evaluated: bool) -> None:
     from qw_jax.cli import output
-    from qw_jax.recipes.policy import open_policy
-    from qw_jax.recipes.run_folder import runs_in
+    from qw_jax.recipes.policies import open_policy
+    from qw_jax.runs.run_folder import runs_in
     from qw_jax.studies.tables import measures_table
     from qw_jax.studies.verdict import stored_verdict
 

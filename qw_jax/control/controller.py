@@ -1,57 +1,42 @@
-"""The controller as three pure functions: `observe`, `network` and `actuate`.
+"""A controller: its observation terms, its actor, and the law that turns an action into motor commands.
 
-Training samples an action between the last two, and the export composes all three, so scaling, history, clock and
-gain law are written only here.
+Training samples an action between `observe` and `actuate`, and the export composes the same functions.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qw_jax.control import clock, height_map, mirror
-from qw_jax.control.anatomy import Anatomy
-from qw_jax.control.clock import Clock
-from qw_jax.control.dial import Dial
-from qw_jax.control.encoder import Encoder
+from qw_jax.control import mirror
 from qw_jax.control.mirror import Features, Mirror
-from qw_jax.control.network import Perceptron, Weights
+from qw_jax.control.network import MLP, Weights, prefixed
 from qw_jax.control.settings import ControllerSettings
-from qw_jax.control.signals import Drive, Sensors
-from qw_jax.control.stillness import Stillness
+from qw_jax.control.terms import Carry, ObservationTerm, Percept
+from qw_jax.robots.anatomy import Anatomy
+from qw_jax.robots.signals import Drive, Sensors
 
 ACTION_LIMIT = 6.0
 STANDING_COMMAND = 0.02  # as a share of the largest command
 YAW_PER_SPEED = 2.0  # a turn eases in as fast, in rad/s², as this times the acceleration
 
 
-class Carry(NamedTuple):
-    """The controller's memory. Zeros start it; a part that the controller does not use is None."""
-
-    action: jax.Array
-    stillness: Stillness | None = None
-    history: jax.Array | None = None
-    stride: jax.Array | None = None  # of a gait that never changes
-    clock: Clock | None = None
-    relief_m: jax.Array | None = None
-    aim: jax.Array | None = None  # the command, eased into
-    window: jax.Array | None = None  # the encoder's
-    dial: Dial | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Controller:
+    """The actor sees the readings, any history, the last action, the command, the context, and what terms learn."""
+
     settings: ControllerSettings
     anatomy: Anatomy
     command_limits: np.ndarray  # (3, 2): vx, vy and yaw rate
-    feet_slopes: np.ndarray | None = None  # (12, 2) how each joint tilts the plane through the feet; the dial needs it
+    terms: Sequence[ObservationTerm]
 
     @cached_property
     def action_mirror(self) -> Mirror:
-        return mirror.chain([mirror.joints(self.anatomy), *[mirror.GAINS] * self.settings.sets_gains])
+        return mirror.actions(self.anatomy, self.settings.sets_gains)
 
     @cached_property
     def command_scale(self) -> np.ndarray:
@@ -59,151 +44,110 @@ class Controller:
         return np.where(largest > 0, largest, 1).astype(np.float32)
 
     @cached_property
-    def _reading_mirror(self) -> Mirror:
-        return mirror.of(lambda: self.read(self.at_rest()))
+    def term_networks(self) -> dict[str, MLP]:
+        """The terms' own networks, by the prefixes of their weights."""
+        found: dict[str, MLP] = {}
+        jax.eval_shape(lambda: [found.update(term.networks(self.at_rest())) for term in self.terms])
+        return found
 
     @cached_property
-    def encoder(self) -> Encoder | None:
-        wanted = self.settings.encoder
-        return Encoder(wanted, self._reading_mirror, self.action_mirror) if wanted else None
+    def actor(self) -> MLP:
+        inputs = mirror.of(lambda: self.actor_inputs(self._term_weights(jax.random.key(0)), self.at_rest()))
+        return MLP(inputs, self.settings.hidden, self.action_mirror)
 
-    @cached_property
-    def actor(self) -> Perceptron:
-        inputs = mirror.of(lambda: self.observe(self.start(), self.at_rest(), jnp.zeros(3))[1])
-        inputs = mirror.chain([inputs, self.encoder.features_mirror]) if self.encoder else inputs
-        return Perceptron(inputs, self.settings.hidden, self.action_mirror)
+    def random_weights(self, key: jax.Array) -> Weights:
+        """All the weights that `action` takes."""
+        return self.actor.random_weights(key) | self._term_weights(key)
 
-    def at_rest(self) -> Sensors:
+    def _term_weights(self, key: jax.Array) -> Weights:
+        return prefixed({name: network.random_weights(key) for name, network in self.term_networks.items()})
+
+    def resting_sensors(self) -> Sensors:
         pose = jnp.asarray(self.anatomy.default_pose, jnp.float32)
         return Sensors(pose, jnp.zeros(12), jnp.array([0.0, 0.0, -1.0]), jnp.zeros(3), jnp.ones(4))
 
-    def start(self) -> Carry:
-        remembered = self.settings.history * len(self._reading_mirror.sign)
-        return Carry(
-            action=jnp.zeros(len(self.action_mirror.sign)),
-            stillness=Stillness(jnp.zeros(12), jnp.zeros(1)) if self.settings.impatience else None,
-            history=jnp.zeros(remembered) if remembered else None,
-            stride=jnp.zeros(1) if self.settings.gait else None,
-            clock=Clock.start() if self.settings.gaits else None,
-            relief_m=jnp.zeros(1) if self.settings.gaits else None,
-            aim=jnp.zeros(3) if self.settings.acceleration_m_s2 else None,
-            window=jnp.zeros(self.encoder.settings.history * self.encoder.frame_size) if self.encoder else None,
-            dial=Dial(jnp.zeros(1), jnp.zeros(2)) if self.settings.dial else None,
-        )
+    def at_rest(self) -> Percept:
+        """What a controller that has just started perceives of a robot at rest."""
+        carry: Carry = {"action": jnp.zeros(self.action_mirror.size)}
+        if self.settings.acceleration_m_s2:
+            carry["command"] = jnp.zeros(3)
+        now = self.percept(carry, self.resting_sensors(), jnp.zeros(3))
+        states = {term.name: term.init(now) for term in self.terms}
+        return now._replace(carry=carry | {name: state for name, state in states.items() if state is not None})
+
+    def init(self) -> Carry:
+        return self.at_rest().carry
 
     def clipped(self, command: jax.Array) -> jax.Array:
         return jnp.clip(command, *self.command_limits.T.astype(np.float32))
 
-    def aim(self, carry: Carry, command: jax.Array) -> jax.Array:
-        """What the policy is asked for right now."""
-        return self.clipped(command) if carry.aim is None else carry.aim
+    def filtered_command(self, carry: Carry, command: jax.Array, after_s: float = 0.0) -> jax.Array:
+        """The command that the policy is given now, or will be given some time from now."""
+        if "command" not in carry:
+            return self.clipped(command)
+        if not after_s:
+            return carry["command"]
+        most = np.array([1, 1, YAW_PER_SPEED], np.float32) * self.settings.acceleration_m_s2 * after_s
+        return carry["command"] + jnp.clip(self.clipped(command) - carry["command"], -most, most)
 
-    def eased(self, carry: Carry, command: jax.Array, seconds: float) -> jax.Array:
-        """The aim, some time from now."""
-        most = np.array([1, 1, YAW_PER_SPEED], np.float32) * self.settings.acceleration_m_s2 * seconds
-        aim = self.aim(carry, command)
-        return aim + jnp.clip(self.clipped(command) - aim, -most, most)
+    def percept(self, carry: Carry, sensors: Sensors, command: jax.Array) -> Percept:
+        """With the carry as it is."""
+        command = self.filtered_command(carry, command)
+        moving = jnp.where(jnp.max(jnp.abs(command) / self.command_scale) > STANDING_COMMAND, 1.0, 0.0)
+        now = Percept(sensors, command, moving, carry, Features(jnp.zeros(0), mirror.flips()))
+        return now._replace(reading=mirror.join(*self._features("reading", now)))
 
-    def quietness(self, carry: Carry) -> jax.Array | None:
-        return carry.dial.quietness(self.settings.dial) if carry.dial and self.settings.dial else None
+    def observe(self, carry: Carry, sensors: Sensors, command: jax.Array) -> Percept:
+        """Take in one step's readings. The result has the updated carry."""
+        if "command" in carry:
+            carry = carry | {"command": self.filtered_command(carry, command, 1 / self.settings.rate_hz)}
+        now = self.percept(carry, sensors, command)
+        states = {term.name: term.update(carry[term.name], now) for term in self.terms if term.name in carry}
+        return now._replace(carry=carry | states)
 
-    def leg_phases(self, carry: Carry, command: jax.Array) -> tuple[jax.Array, jax.Array] | None:
-        """Each leg's phase, and 1 for a leg that steps or 0 for one that stands."""
-        if self.settings.gait and carry.stride is not None:
-            return clock.leg_phases(self.settings.gait, carry.stride), self.moving(self.aim(carry, command))
-        return (carry.clock.phases, carry.clock.stepping) if carry.clock else None
+    def _features(self, role: str, now: Percept) -> list[Features]:
+        features = (term.features(now.carry.get(term.name), now) for term in self.terms if term.role == role)
+        return [each for each in features if each is not None]
 
-    def expert_shares(self, command: jax.Array) -> jax.Array:
-        """A one-hot of the experts' speeds, interpolated."""
-        speeds = np.array(self.settings.expert_speeds_m_s, np.float32)
-        passed = jnp.concatenate([jnp.ones(1), jnp.clip((command[0] - speeds[:-1]) / np.diff(speeds), 0, 1)])
-        return passed - jnp.concatenate([passed[1:], jnp.zeros(1)])
+    def context(self, now: Percept) -> Features:
+        """All that the networks see besides readings and their history."""
+        return mirror.join(
+            Features(now.carry["action"] / 2, self.action_mirror),
+            Features(now.command * (2 / self.command_scale), mirror.COMMAND),
+            Features(2 * (1 - now.moving)[None], mirror.SCALAR),  # so that slow is not mistaken for standing
+            *self._features("context", now),
+        )
 
-    def moving(self, command: jax.Array) -> jax.Array:
-        """1 when the command asks for motion, 0 when it asks to stand."""
-        return jnp.where(jnp.max(jnp.abs(command) / self.command_scale) > STANDING_COMMAND, 1.0, 0.0)
+    def observation(self, now: Percept) -> Features:
+        """The actor's inputs, but for those that need a term's weights."""
+        return mirror.join(now.reading, *self._features("history", now), self.context(now))
 
-    def read(self, sensors: Sensors) -> Features:
-        """The sensors that this controller uses, scaled so that a robot at rest reads about zero."""
-        joints, speed = mirror.joints(self.anatomy), self.settings.joint_speed_rad_s
-        parts = [
-            Features((sensors.joint_pos - self.anatomy.default_pose.astype(np.float32)) * 3, joints),
-            Features(sensors.joint_vel / speed, joints),
-            Features((sensors.gravity + np.array([0, 0, 1], np.float32)) * 3, mirror.VECTOR),
-        ]
-        if self.settings.gyro:
-            parts.append(Features(sensors.gyro * (4 / speed), mirror.ROTATION))
-        if self.settings.switches:
-            parts.append(Features(sensors.contact - 1, mirror.FEET))
-        return mirror.join(*parts)
+    def actor_inputs(self, weights: Weights, now: Percept) -> Features:
+        learned = (term.learned_features(weights, now.carry.get(term.name), now) for term in self.terms)
+        return mirror.join(self.observation(now), *(each for each in learned if each is not None))
 
-    def context(self, carry: Carry, command: jax.Array) -> Features:
-        """All that the network sees besides the sensors."""
-        command = self.aim(carry, command)
-        parts = [
-            Features(carry.action / 2, self.action_mirror),
-            Features(command * (2 / self.command_scale), mirror.COMMAND),
-            Features(2 * (1 - self.moving(command))[None], mirror.SCALAR),  # so that slow is not mistaken for standing
-        ]
-        if carry.stillness is not None:
-            parts.append(carry.stillness.impatience())
-        if legs := self.leg_phases(carry, command):
-            parts += [Features(wave(legs[0]) * legs[1], mirror.FEET) for wave in (jnp.sin, jnp.cos)]
-        if carry.clock and carry.relief_m is not None:
-            pace, relief = carry.clock.pattern.frequency_hz[:1] - 2, carry.relief_m * (3 / height_map.TALLEST_M)
-            parts += [Features(pace, mirror.SCALAR), Features(relief, mirror.SCALAR)]
-        if (quietness := self.quietness(carry)) is not None:
-            parts.append(Features(3 * quietness - 1.5, mirror.SCALAR))
-        if experts := len(self.settings.expert_speeds_m_s):
-            parts.append(Features(self.expert_shares(command), mirror.flips(*[1] * experts)))
-        return mirror.join(*parts)
-
-    def observe(self, carry: Carry, sensors: Sensors, command: jax.Array) -> tuple[Carry, Features]:
-        reading = self.read(sensors)
-        parts, dt_s = [reading], 1 / self.settings.rate_hz
-        if carry.aim is not None:
-            carry = carry._replace(aim=self.eased(carry, command, dt_s))
-        moving = self.moving(self.aim(carry, command))
-        if carry.stillness is not None:
-            carry = carry._replace(stillness=carry.stillness.after(sensors.joint_pos, moving, dt_s))
-        if carry.clock:
-            carry = carry._replace(clock=carry.clock.after(dt_s, moving))
-        if carry.window is not None:
-            kept = carry.window[: len(carry.window) - len(reading.values) - len(carry.action)]
-            carry = carry._replace(window=jnp.concatenate([reading.values, carry.action / 2, kept]))
-        if carry.dial and self.feet_slopes is not None:
-            feet_slope = (sensors.joint_pos - self.anatomy.default_pose.astype(np.float32)) @ self.feet_slopes
-            carry = carry._replace(dial=carry.dial.after(feet_slope, sensors.gravity, dt_s))
-        if carry.history is not None:
-            parts.append(Features(carry.history, mirror.chain([reading.mirror] * self.settings.history)))
-            carry = carry._replace(history=jnp.concatenate([reading.values, carry.history])[: len(carry.history)])
-        if self.settings.gait and carry.stride is not None:
-            carry = carry._replace(
-                stride=clock.wrap(carry.stride + self.settings.gait.frequency_hz / self.settings.rate_hz)
-            )
-        return carry, mirror.join(*parts, self.context(carry, command))
-
-    def reobserved(self, observation: jax.Array, carry: Carry) -> jax.Array:
-        """The same readings, in the context of another carry that has an aim."""
-        context = self.context(carry, jnp.zeros(3)).values
-        return jnp.concatenate([observation[: -len(context)], context])
-
-    def network(self, weights: Weights, observation: jax.Array, carry: Carry | None = None) -> jax.Array:
-        """An encoder reads its window and the aim from the carry that `observe` returned."""
-        if self.encoder:
-            assert carry and carry.window is not None and carry.aim is not None
-            estimate = self.encoder.estimate(weights, carry.window)
-            observation = jnp.concatenate([observation, self.encoder.features(estimate, carry.aim).values])
-        return self.actor(weights, observation)
+    def action(self, weights: Weights, now: Percept) -> jax.Array:
+        return self.actor.forward(weights, self.actor_inputs(weights, now).values)
 
     def actuate(self, carry: Carry, action: jax.Array) -> tuple[Carry, Drive]:
+        """Twelve joint targets and, if the policy sets its gains, twelve numbers that a sigmoid turns into them."""
         action = jnp.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
         target = self.settings.action_scale_rad * action[:12] + self.anatomy.default_pose.astype(np.float32)
+        target = jnp.clip(target, *self.anatomy.joint_limits.T.astype(np.float32))
         firmness = jax.nn.sigmoid(action[12:]) if self.settings.sets_gains else jnp.zeros(12)
         kp, kd = (soft + (firm - soft) * firmness for soft, firm in (self.settings.kp, self.settings.kd))
-        target = jnp.clip(target, *self.anatomy.joint_limits.T.astype(np.float32))
-        return carry._replace(action=action), Drive(target, kp, kd, jnp.zeros(12))
+        return carry | {"action": action}, Drive(target, kp, kd, jnp.zeros(12))
 
-    def step(self, weights: Weights, carry: Carry, sensors: Sensors, command: jax.Array) -> tuple[Carry, Drive]:
-        carry, observation = self.observe(carry, sensors, command)
-        return self.actuate(carry, self.network(weights, observation.values, carry))
+    def receive(self, carry: Carry, inputs: Mapping[str, jax.Array]) -> Carry:
+        """The carry with the terms' own inputs taken in."""
+        return carry | {term.name: term.receive(carry[term.name], inputs) for term in self.terms if term.name in carry}
+
+    def outputs(self, now: Percept) -> dict[str, Any]:
+        return _merged(term.outputs(now.carry.get(term.name), now) for term in self.terms)
+
+    def learned_outputs(self, weights: Weights, now: Percept) -> dict[str, Any]:
+        return _merged(term.learned_outputs(weights, now.carry.get(term.name), now) for term in self.terms)
+
+
+def _merged(tables: Any) -> dict[str, Any]:
+    return {name: value for table in tables for name, value in table.items()}

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qw_jax.control.anatomy import OTHER_SIDE, Anatomy
+from qw_jax.robots.anatomy import OTHER_SIDE, Anatomy
 
 
 class Mirror(NamedTuple):
@@ -15,6 +15,10 @@ class Mirror(NamedTuple):
 
     source: np.ndarray
     sign: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.sign)
 
 
 class Features(NamedTuple):
@@ -41,6 +45,15 @@ def joints(anatomy: Anatomy) -> Mirror:
     return Mirror(GAINS.source, anatomy.mirror_signs.astype(np.float32))
 
 
+def actions(anatomy: Anatomy, with_gains: bool) -> Mirror:
+    return chain([joints(anatomy), GAINS]) if with_gains else joints(anatomy)
+
+
+def unchanged(values: jax.Array) -> Features:
+    """Numbers that are the same for a robot and for its mirror image."""
+    return Features(values, flips(*[1] * len(values)))
+
+
 def chain(mirrors: Iterable[Mirror]) -> Mirror:
     """The mirror of several vectors laid end to end."""
     sources, signs = zip(*mirrors, strict=True)
@@ -49,7 +62,7 @@ def chain(mirrors: Iterable[Mirror]) -> Mirror:
 
 
 def join(*parts: Features) -> Features:
-    return Features(jnp.concatenate([part.values for part in parts]), chain(part.mirror for part in parts))
+    return Features(jnp.concatenate([part.values for part in parts], axis=-1), chain(part.mirror for part in parts))
 
 
 def of(build: Callable[[], Features]) -> Mirror:

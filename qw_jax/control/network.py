@@ -1,17 +1,17 @@
-"""A multilayer perceptron, and what the left-right mirror does to its layers."""
+"""A multilayer perceptron in Flax, and what the left-right mirror does to its layers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import linen
 
 from qw_jax.control.mirror import Mirror, swaps
 
-Weights = dict[str, jax.Array]
+Weights = dict[str, jax.Array]  # a Linen module's `params`, under the names that policy files store
 
 
 def prefixed(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -20,6 +20,7 @@ def prefixed(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def within(weights: Mapping[str, Any], part: str) -> dict[str, Any]:
+    """The weights of one part, without its prefix."""
     return {name.removeprefix(f"{part}/"): x for name, x in weights.items() if name.startswith(f"{part}/")}
 
 
@@ -35,8 +36,9 @@ def _elu_slope(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[j
     return y, tangents[0] * jnp.minimum(y + 1, 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Perceptron:
+class MLP(linen.Module):
+    """ELU layers. `inputs` and `outputs` give their sizes, and what the mirror does to them."""
+
     inputs: Mirror
     hidden: Sequence[int]
     outputs: Mirror
@@ -46,16 +48,18 @@ class Perceptron:
         """Of the inputs, each hidden layer and the outputs. The mirror swaps the two halves of a hidden layer."""
         return [self.inputs, *(swaps(np.roll(np.arange(n), n // 2)) for n in self.hidden), self.outputs]
 
-    def init(self, key: jax.Array, output_gain: float = 1.0) -> Weights:
-        weights = {}
+    @linen.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
         for i, (before, after) in enumerate(pairwise(self.mirrors)):
-            shape = len(before.sign), len(after.sign)
-            gain = output_gain if i == len(self.hidden) else 1.0
-            weights[f"kernel_{i}"] = gain * jax.nn.initializers.lecun_normal()(jax.random.fold_in(key, i), shape)
-            weights[f"bias_{i}"] = jnp.zeros(shape[1])
-        return weights
+            kernel = self.param(f"kernel_{i}", linen.initializers.lecun_normal(), (before.size, after.size))
+            bias = self.param(f"bias_{i}", linen.initializers.zeros, (after.size,))
+            x = (elu(x) if i else x) @ kernel + bias
+        return x
 
-    def __call__(self, weights: Weights, x: jax.Array) -> jax.Array:
-        for i in range(last := len(self.hidden)):
-            x = elu(x @ weights[f"kernel_{i}"] + weights[f"bias_{i}"])
-        return x @ weights[f"kernel_{last}"] + weights[f"bias_{last}"]
+    @linen.nowrap
+    def forward(self, weights: Weights, x: jax.Array) -> Any:
+        return self.apply({"params": weights}, x)
+
+    @linen.nowrap
+    def random_weights(self, key: jax.Array) -> Weights:
+        return dict(self.init(key, jnp.zeros(self.inputs.size))["params"])

@@ -12,12 +12,19 @@ Widths = Annotated[tuple[Count, ...], Field(min_length=1)]
 
 @settings
 class Gait:
+    """A gait at one frequency. Legs are front right, front left, rear right, rear left."""
+
     frequency_hz: Positive
     """Strides a second."""
     offsets: tuple[Share, Share, Share, Share] = (0.0, 0.5, 0.5, 0.0)
     """Each leg's lead in strides: front right, front left, rear right, rear left."""
     swing_share: SwingShare = 0.5
-    """The share of a stride that a foot spends in the air."""
+    """The share of a stride that a foot spends in the air: 1 minus the duty factor."""
+
+    @property
+    def range(self) -> "GaitRange":
+        """The same as a range of one frequency, which is the type that clocks take."""
+        return GaitRange(offsets=self.offsets, swing_share=self.swing_share, frequency_hz=(self.frequency_hz,) * 2)
 
 
 @settings
@@ -27,7 +34,7 @@ class GaitRange:
     offsets: tuple[Share, Share, Share, Share]
     """Each leg's lead, in strides."""
     swing_share: SwingShare | tuple[SwingShare, SwingShare, SwingShare, SwingShare] = 0.5
-    """The share of its period that a foot spends in the air: one number, or one for each leg."""
+    """The share of its period that a foot spends in the air, 1 minus the duty factor: one number, or one a leg."""
     periods: tuple[Positive, Positive, Positive, Positive] = (1.0, 1.0, 1.0, 1.0)
     """Each leg's period, in strides."""
     frequency_hz: PositiveSpan = (1.2, 2.4)
@@ -113,6 +120,8 @@ class ControllerSettings:
     """The controller eases into a new command at this rate; 0 takes it at once."""
     expert_speeds_m_s: tuple[Positive, ...] = ()
     """Train an expert at each of these rising speeds and distil them. The policy sees which are nearest."""
+    observations: tuple[str, ...] = ()
+    """Further observation terms, by the names under which your own code registers them."""
 
     @property
     def steps_per_choice(self) -> int:

@@ -29,20 +29,22 @@ Arrays = dict[str, np.ndarray]
 log = logging.getLogger(__name__)
 
 
-def _name(path: Any) -> str:
+def leaf_name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="-")
 
 
 def named(tree: Any) -> Arrays:
     """Arrays are stored by their names, so that a checkpoint does not depend on classes or devices."""
-    return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+    return {leaf_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
 def arranged(arrays: Arrays, like: Any) -> Any:
     def stored(path: Any, wanted: Any) -> np.ndarray:
-        array = arrays.get(_name(path))
+        array = arrays.get(leaf_name(path))
         if array is None or array.shape != wanted.shape:
-            raise InputError(f"The checkpoint's '{_name(path)}' does not fit config.toml; undo the edit to that file.")
+            raise InputError(
+                f"The checkpoint's '{leaf_name(path)}' does not fit config.toml; undo the edit to that file."
+            )
         return array
 
     return jax.tree.map_with_path(stored, like)

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from qw_jax.control.mirror import Mirror
-from qw_jax.control.network import Perceptron, Weights, elu
+from qw_jax.control.network import MLP, Weights, elu
 
 Folded = list[jax.Array]  # for each layer (blocks, inputs + 1, outputs); the last row is the bias
 _EVEN_ODD = np.array([1, -1], np.float32)[:, None, None]
@@ -45,7 +45,7 @@ class _Basis:
     """The orthonormal basis of a vector's even and odd parts. Zeros pad the shorter of the two."""
 
     def __init__(self, mirror: Mirror, symmetric: bool) -> None:
-        eye = np.eye(len(mirror.sign), dtype=np.float32)
+        eye = np.eye(mirror.size, dtype=np.float32)
         parts = [eye]
         if symmetric:
             image, first_of_pair = mirror.sign[:, None] * eye[mirror.source], mirror.source >= np.arange(len(eye))
@@ -65,7 +65,7 @@ def _butterfly(x: jax.Array) -> jax.Array:
 class Folding:
     """Without `symmetric`, a layer is one block: the whole network in the same form."""
 
-    network: Perceptron
+    network: MLP
     symmetric: bool
 
     @property

@@ -43,7 +43,7 @@ def whiteners(moments: Any) -> Any:
 
     def whitener(damping: jax.Array, moment: jax.Array) -> jax.Array:
         damped = moment + damping * jnp.eye(moment.shape[-1])
-        # A batch would make each CPU device's thread wait for the others; see `sim.mjx_step`.
+        # A batch would make each CPU device's thread wait for the others; see `physics.mjx_step`.
         return jax.lax.map(inverse_root, damped) if devices.on_cpu() else inverse_root(damped)
 
     return _for_each_layer(whitener, jax.tree.map(damping, moments), moments)

@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh, PartitionSpec
 
-from qw_jax.control.network import Perceptron, Weights
+from qw_jax.control.network import MLP, Weights
 from qw_jax.imports import optimizer
 from qw_jax.learn import objective
 from qw_jax.learn.devices import ROBOT_AXIS, mean_over_devices
-from qw_jax.learn.estimation import EncoderState, Estimation
 from qw_jax.learn.exploration import Categorical, Gaussian
 from qw_jax.learn.folding import Folding
 from qw_jax.learn.optimiser import whitened_muon, whiteners
-from qw_jax.learn.rollout import Agent, Experience, Observation, Robots, Task, roll_out, start_robots
+from qw_jax.learn.rollout import Agent, Envs, Experience, Observation, Task, reset_envs, roll_out
 from qw_jax.learn.settings import PPOSettings
 
 WHITENING_SAMPLES = 2048
@@ -35,6 +34,25 @@ class Params(NamedTuple):
     critic: Any
 
 
+class EstimatorState(NamedTuple):
+    weights: Weights
+    optimiser: Any
+
+
+class Estimator(Protocol):
+    """Networks that add to the actor's inputs, and learn from each rollout by a loss of their own."""
+
+    @property
+    def foldings(self) -> dict[str, Folding]: ...
+    @property
+    def floats_per_step(self) -> int: ...
+    def start(self, key: jax.Array, trained: Weights | None) -> EstimatorState: ...
+    def perceiver(self, weights: Weights) -> Callable[[Observation], Observation]: ...
+    def learn(
+        self, state: EstimatorState, experience: Experience, first_obs: Observation, iteration: Any, annealing: Any
+    ) -> tuple[EstimatorState, Stats]: ...
+
+
 class TrainState(NamedTuple):
     """All that a run needs to go on."""
 
@@ -43,8 +61,8 @@ class TrainState(NamedTuple):
     params: Params
     optimiser: Any
     curriculum: Any
-    robots: Robots
-    encoder: EncoderState | None = None
+    envs: Envs
+    encoder: EstimatorState | None = None
 
 
 class Minibatch(NamedTuple):
@@ -61,13 +79,13 @@ class Minibatch(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PPO:
     task: Task
-    actor: Perceptron
-    critic: Perceptron
+    actor: MLP
+    critic: MLP
     settings: PPOSettings
     iterations: int
     mesh: Mesh
     exploration: Gaussian | Categorical
-    estimation: Estimation | None = None
+    estimator: Estimator | None = None
     # Each step's loss for the actor's output and the observation. Its weight is `settings.imitation`, and fades.
     imitation: Callable[[jax.Array, Observation], jax.Array] | None = None
 
@@ -105,21 +123,21 @@ class PPO:
         params = self._unfolded(folded)
         if trained:
             params = params._replace(actor={name: trained[0][name] for name in params.actor}, log_std=trained[1])
-        progress = self.task.curriculum.start()
+        progress = self.task.curriculum.init()
         return TrainState(
             iteration=jnp.zeros((), int),
             actor_learns_from=jnp.array(CRITIC_WARMUP_ITERATIONS if trained else 0, jnp.int32),
             params=params,
             optimiser=Params._make(o.init(p) for o, p in zip(self._optimisers, folded, strict=True)),
             curriculum=progress,
-            robots=start_robots(self.task, keys[2], self.settings.robots, self.task.curriculum.settings(progress)),
-            encoder=self.estimation.start(keys[3], trained[0] if trained else None) if self.estimation else None,
+            envs=reset_envs(self.task, keys[2], self.settings.robots, self.task.curriculum.params(progress)),
+            encoder=self.estimator.start(keys[3], trained[0] if trained else None) if self.estimator else None,
         )
 
     def iterate(self, state: TrainState) -> tuple[TrainState, Stats]:
         """Each device rolls out its own robots and finds their gradient. All then take the same step."""
         shared = PartitionSpec()
-        layout = TrainState._make(PartitionSpec(ROBOT_AXIS) if name == "robots" else shared for name in state._fields)
+        layout = TrainState._make(PartitionSpec(ROBOT_AXIS) if name == "envs" else shared for name in state._fields)
         on_each = jax.shard_map(
             self._iterate_on_device, mesh=self.mesh, in_specs=(layout,), out_specs=(layout, shared), check_vma=False
         )
@@ -127,9 +145,9 @@ class PPO:
 
     def _iterate_on_device(self, state: TrainState) -> tuple[TrainState, Stats]:
         curriculum, params, encoder = self.task.curriculum, self._folded(state.params), state.encoder
-        lesson = curriculum.settings(state.curriculum)
+        asked = curriculum.params(state.curriculum)
         agent = self._agent(params, encoder)
-        robots, experience, means = roll_out(self.task, agent, lesson, state.robots, self.settings.horizon)
+        envs, experience, means = roll_out(self.task, agent, asked, state.envs, self.settings.horizon)
         means = mean_over_devices(means)
         steps = self.settings.steps_per_iteration
         valid_share, nan_share = jnp.maximum(means.pop("valid"), 1 / steps), means.pop("nan_resets")
@@ -138,17 +156,17 @@ class PPO:
         left, anneal_share = 1 - state.iteration / self.iterations, self.settings.anneal_share
         annealing = jnp.clip(left / anneal_share, 0, 1) if anneal_share else 1.0
         params, optimiser, learning = self._learn(state._replace(params=params), experience, annealing)
-        if self.estimation and encoder:
-            window = jax.vmap(self.task.observe)(state.robots.episode)["window"]
-            encoder, estimating = self.estimation.learn(encoder, experience, window, state.iteration, annealing)
+        if self.estimator and encoder:
+            first_obs = jax.vmap(self.task.observe)(state.envs.state)
+            encoder, estimating = self.estimator.learn(encoder, experience, first_obs, state.iteration, annealing)
             learning |= estimating
         progress = curriculum.update(state.curriculum, stats)
         stats |= learning | curriculum.describe(state.curriculum) | {"nan_resets": jnp.round(nan_share * steps)}
         params = self._unfolded(params)
-        state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, robots, encoder)
+        state = TrainState(state.iteration + 1, state.actor_learns_from, params, optimiser, progress, envs, encoder)
         return state, stats
 
-    def _agent(self, params: Params, encoder: EncoderState | None) -> Agent:
+    def _agent(self, params: Params, encoder: EstimatorState | None) -> Agent:
         folding = self.foldings[0]
         actor = folding.bind(params.actor)
 
@@ -156,7 +174,7 @@ class PPO:
             output = actor(folding.fold_inputs(obs["actor"]))
             return output, self.exploration.sample(self.exploration.parameters(output, params.log_std, obs), noise)
 
-        perceive = self.estimation.perceiver(encoder.weights) if self.estimation and encoder else lambda obs: obs
+        perceive = self.estimator.perceiver(encoder.weights) if self.estimator and encoder else lambda obs: obs
         return Agent(perceive, self.exploration.noise, act)
 
     def _minibatches(self, experience: Experience) -> Minibatch:

@@ -11,9 +11,9 @@ from qw_jax.settings import Count, NonNegative, Positive, Share, settings
 @settings
 class PPOSettings:
     robots: Count = 512
-    """Robots simulated at once, over all devices."""
+    """Robots simulated at once, over all devices: num_envs."""
     horizon: Count = 24
-    """Steps that each robot takes in one iteration."""
+    """Steps that each robot takes in one iteration: the unroll length."""
     epochs: Count = 1
     """Passes over an iteration's steps."""
     minibatches: Count = 8

@@ -10,13 +10,11 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import NamedSharding, PartitionSpec
 
+from qw_jax.compiling import compiler_options
 from qw_jax.errors import InputError
 from qw_jax.learn import devices
 from qw_jax.learn.ppo import PPO, TrainState
-from qw_jax.sim.engines import compiler_options
 
-# An allowance for the working memory of one robot's physics step.
-ENGINE_BYTES = {"fused": 8_000, "mjx": 80_000}
 ITERATIONS_PER_ACCELERATOR_CALL = 20
 
 
@@ -28,7 +26,7 @@ class Sweep:
         self.stat_names: list[str] = []  # known once `iterate` is traced
         shared = NamedSharding(ppo.mesh, PartitionSpec())
         split = NamedSharding(ppo.mesh, PartitionSpec(None, devices.ROBOT_AXIS))
-        self._layout = TrainState._make(split if field == "robots" else shared for field in TrainState._fields)
+        self._layout = TrainState._make(split if field == "envs" else shared for field in TrainState._fields)
         self._start = jax.jit(
             lambda seeds, trained: _each(lambda s: ppo.start(s, trained))(seeds),
             out_shardings=self._layout,
@@ -105,16 +103,13 @@ def _each(function: Callable) -> Callable:
     return mapped
 
 
-def check_fits(ppo: PPO, engine: str, seeds: int) -> None:
+def check_fits(ppo: PPO, seeds: int) -> None:
     """Refuse, before compiling, a run whose experience and activations would not fit in memory."""
     settings, networks = ppo.settings, (ppo.actor, ppo.critic)
-    stored = sum(len(network.inputs.sign) for network in networks) + 3 * len(ppo.actor.outputs.sign)
-    if ppo.estimation:  # its frames, and a few copies of each robot's window
-        stored += ppo.estimation.encoder.frame_size * (
-            1 + 3 * ppo.estimation.encoder.settings.history // settings.horizon
-        )
+    stored = sum(network.inputs.size for network in networks) + 3 * ppo.actor.outputs.size
+    stored += ppo.estimator.floats_per_step if ppo.estimator else 0
     activations = sum(sum(network.hidden) for network in networks) / settings.minibatches
-    per_robot = (ENGINE_BYTES[engine] + 4 * settings.horizon * 3 * (stored + activations)) * seeds
+    per_robot = (ppo.task.working_bytes + 4 * settings.horizon * 3 * (stored + activations)) * seeds
     free = devices.free_bytes(ppo.mesh)
     if per_robot * settings.robots > free:
         unit = settings.minibatches * ppo.mesh.size

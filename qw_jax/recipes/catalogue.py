@@ -1,8 +1,12 @@
 """The recipes, by name."""
 
 from qw_jax.errors import unknown
-from qw_jax.recipes import dial, multigait, quiet, quiet_gaits, velocity
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.recipes import velocity
+from qw_jax.recipes.multigait import dial_recipe as quiet_gaits
+from qw_jax.recipes.multigait import recipes as multigait
+from qw_jax.recipes.quiet import dial_recipe as dial
+from qw_jax.recipes.quiet import recipes as quiet
+from qw_jax.runs.recipe import Recipe
 
 DEFAULT = "quiet"
 RECIPES: dict[str, tuple[Recipe, str]] = (

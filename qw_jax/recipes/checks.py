@@ -1,16 +1,22 @@
 """Settings that are each valid, but do not go together or do not fit the robot."""
 
+from collections.abc import Container, Iterable
+
 import numpy as np
 
+from qw_jax.control.terms import OBSERVATIONS
 from qw_jax.errors import InputError, unknown
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.evaluation.arena import TIMESTEP_S
+from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
 from qw_jax.recipes.scaling import firmest_gains, least_substeps
-from qw_jax.sim.arena import TIMESTEP_S
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.stability import longest_step_s
-from qw_jax.sim.standing import try_standing
-from qw_jax.tasks import gait_rewards  # noqa: F401  (it registers its terms)
+from qw_jax.robots.robot import Robot
+from qw_jax.robots.stability import longest_step_s
+from qw_jax.robots.standing import try_standing
+from qw_jax.runs.recipe import Recipe
+from qw_jax.tasks.events import EVENTS
 from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
+from qw_jax.tasks.terminations import TERMINATIONS
+from qw_jax.terrain.ground import TERRAINS
 
 
 def check_recipe(recipe: Recipe, robot: Robot) -> None:
@@ -20,6 +26,16 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
             raise unknown("reward", name, REWARDS)
         if name in NEED_CLOCK and not (controller.gait or controller.gaits):
             raise InputError(f"The reward '{name}' follows a gait clock; set controller.gait.frequency_hz.")
+    registered: list[tuple[str, Iterable[str], Container[str]]] = [
+        ("observation", controller.observations, OBSERVATIONS),
+        ("event", recipe.events, EVENTS),
+        ("terrain", recipe.terrains, TERRAINS),
+        ("termination", recipe.task.terminations, TERMINATIONS),
+    ]
+    for kind, names, known in registered:
+        for name in names:
+            if name not in known:
+                raise InputError(f"There is no {kind} '{name}'; train from the Python file that registers it.")
     trunk_kg = robot.model.body_mass[robot.trunk]
     widths = [
         *controller.hidden,
@@ -27,6 +43,7 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
     ]
     eases, experts = controller.acceleration_m_s2 > 0, controller.expert_speeds_m_s
     faults = {
+        "The shares in terrains add up to more than 1; lower them.": sum(recipe.terrains.values()) > 1 + 1e-9,
         f"randomisation.payload_kg takes away all of the {trunk_kg:g} kg trunk; raise its low end.": (
             recipe.randomisation.payload_kg[0] <= -trunk_kg
         ),

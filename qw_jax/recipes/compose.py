@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from qw_jax.errors import InputError
-from qw_jax.recipes import config, scaling
+from qw_jax.recipes import scaling
 from qw_jax.recipes.catalogue import DEFAULT, named_recipe
-from qw_jax.recipes.recipe import Recipe
-from qw_jax.sim.robot import load_robot
-from qw_jax.sim.shipped import robot_names
+from qw_jax.robots.robot import load_robot
+from qw_jax.robots.shipped import robot_names
+from qw_jax.runs import config
+from qw_jax.runs.recipe import Recipe
 
 
 def compose(given: str | Recipe | None, config_file: Path | None, changes: Mapping[str, Any]) -> Recipe:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from qw_jax.recipes import config
-from qw_jax.recipes.quiet import QUIET_LARGE
-from qw_jax.recipes.recipe import Recipe
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.size import ALIKE_SHARE
-from qw_jax.sim.stability import longest_step_s
-from qw_jax.sim.training_model import soft_feet_sink_m
+from qw_jax.physics.training_model import soft_feet_sink_m
+from qw_jax.recipes.quiet.recipes import QUIET_LARGE
+from qw_jax.robots.robot import Robot
+from qw_jax.robots.size import ALIKE_SHARE
+from qw_jax.robots.stability import longest_step_s
+from qw_jax.runs import config
+from qw_jax.runs.recipe import Recipe
 
 JUDGED_TURN_RAD_S = 0.5  # the protocol's, for every robot
 SPARE_SPEED = 1.2  # commands reach this far past the judged ones, since a policy may lag behind its command

@@ -2,7 +2,7 @@
 
 from qw_jax.control.settings import ControllerSettings
 from qw_jax.learn.settings import PPOSettings
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.settings import Commands, Randomisation, TaskSettings
 
 VELOCITY = Recipe(

@@ -14,19 +14,20 @@ import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 from mujoco.batch import Batch
 
-from qw_jax.control.signals import Drive
+from qw_jax.compiling import compiler_options
 from qw_jax.learn import devices
 from qw_jax.learn.sweep import Sweep, check_fits
 from qw_jax.machine import usable_cores
-from qw_jax.recipes.assemble import make_learner
+from qw_jax.physics.engines import make_step
+from qw_jax.physics.state import Body, World
+from qw_jax.physics.training_model import FEET, training_model
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.recipe import Recipe
-from qw_jax.sim.engines import choose_engine, compiler_options, make_step
-from qw_jax.sim.motors import MotorLimits, motor_torque, smooth_friction
-from qw_jax.sim.physics import Body, World
-from qw_jax.sim.robot import Robot, load_robot
-from qw_jax.sim.terrain import Terrain
-from qw_jax.sim.training_model import FEET, training_model
+from qw_jax.recipes.plans import plan
+from qw_jax.robots.motors import MotorLimits, motor_torque, smooth_friction
+from qw_jax.robots.robot import Robot, load_robot
+from qw_jax.robots.signals import Drive
+from qw_jax.runs.recipe import Recipe
+from qw_jax.terrain.tiles import Tiles
 
 ACTIONS = 10  # in each timed call, from a standing start
 TARGET_SPREAD_RAD = 0.2
@@ -60,8 +61,8 @@ def machine(name: str) -> tuple[dict[str, str], int]:
 
 def training(name: str, engine: str, robots: int, seconds: float) -> dict[str, float]:
     recipe = _recipe(name, {"engine": engine, "ppo.robots": robots})
-    sweep = Sweep(make_learner(recipe, load_robot(recipe.robot)))
-    check_fits(sweep.ppo, choose_engine(engine), 1)
+    sweep = Sweep(plan(recipe).learner(load_robot(recipe.robot)))
+    check_fits(sweep.ppo, 1)
     began, state = time.perf_counter(), sweep.start([0])
     iterate = sweep.compiled(state)
     compile_s = time.perf_counter() - began
@@ -108,7 +109,7 @@ def physics(name: str, engine: str, robots: int, seconds: float) -> dict[str, fl
         run = _c_mujoco(robot, model, start, drive, steps)
     else:
         zero, one, still = jnp.zeros(robots), jnp.ones(robots), jnp.zeros((robots, 3))
-        world = World(Terrain(zero, one, zero), one * model.geom_friction[FEET[0], 0], zero, one, still, still)
+        world = World(Tiles(zero, one, zero), one * model.geom_friction[FEET[0], 0], zero, one, still, still)
         step, mesh = jax.vmap(make_step(engine, robot, timestep_s, substeps)), devices.make_mesh(recipe.ppo)
 
         def hold(body: Body, drive: Drive, world: World) -> jax.Array:

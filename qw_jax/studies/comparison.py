@@ -9,7 +9,8 @@ from typing import Any
 from qw_jax.errors import InputError
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.learn.logs import read_metrics
-from qw_jax.recipes.policy import Policy, open_policies
+from qw_jax.recipes.policies import open_policies
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies import plots
 from qw_jax.studies.evaluation import evaluate_policy, protocol_of
 from qw_jax.studies.gaits.plots import cost_against_speed
@@ -22,8 +23,8 @@ from qw_jax.studies.tables import Figures, measures_of, measures_table, spread
 TITLE = "Comparison"
 
 
-def _by_controller(given: Sequence[str]) -> dict[str, list[Policy]]:
-    groups: dict[str, tuple[str, dict[bytes, Policy]]] = {}
+def _by_controller(given: Sequence[str]) -> dict[str, list[StoredPolicy]]:
+    groups: dict[str, tuple[str, dict[bytes, StoredPolicy]]] = {}
     for name in given:
         for policy in open_policies(name):
             key = json.dumps([repr(replace(policy.recipe, seed=0)), policy.robot.xml, policy.steps_trained])

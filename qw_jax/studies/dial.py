@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qw_jax import runtime
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.rollout import Simulation
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.gaits.level import measure_level
 from qw_jax.studies.protocols import Judge
@@ -51,7 +51,7 @@ def while_turning(judge: Judge, speed_m_s: float | None, runs: int) -> list[Figu
     return [{"runs": runs, "turns": int(turns.sum()), "falls": int(trace.fell.sum()), "speed_m_s": speed}]
 
 
-def evaluate_dial(policy: Policy, chosen: EvalSettings) -> Figures:
+def evaluate_dial(policy: StoredPolicy, chosen: EvalSettings) -> Figures:
     entrant, runs = Entrant(policy.file.resolve(), chosen.seed, chosen), min(chosen.runs, MOST_RUNS)
     jobs = [
         Job(replace(entrant, conditions=replace(chosen, quiet=quiet)), at_setting, (chosen.speed, runs, chosen.ramp))

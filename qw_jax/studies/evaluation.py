@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.dial import dial_tables, evaluate_dial
 from qw_jax.studies.gaits.evaluation import evaluate_gaits
 from qw_jax.studies.gaits.tables import detail_tables
@@ -21,11 +21,11 @@ class Evaluation(NamedTuple):
     trace: Trace | None  # of the level walk, or for gaits of the speed ramp
 
 
-def protocol_of(policy: Policy, chosen: EvalSettings) -> str:
+def protocol_of(policy: StoredPolicy, chosen: EvalSettings) -> str:
     return chosen.protocol or policy.recipe.protocol
 
 
-def _evaluate_quiet(policy: Policy, chosen: EvalSettings) -> tuple[dict[str, Any], Trace | None]:
+def _evaluate_quiet(policy: StoredPolicy, chosen: EvalSettings) -> tuple[dict[str, Any], Trace | None]:
     judge = Judge(policy, chosen.seed, chosen)
     walk, trace = judge.walk(judge.command_for(chosen.speed or judge.usual_speed_m_s), chosen.runs)
     steepest = judge.steepest_ramp_deg() if chosen.ramp else None
@@ -42,7 +42,7 @@ def _level_falls(figures: dict[str, Any]) -> list[str]:
     return falls
 
 
-def evaluate_policy(policy: Policy, chosen: EvalSettings) -> Evaluation:
+def evaluate_policy(policy: StoredPolicy, chosen: EvalSettings) -> Evaluation:
     check_conditions(policy, chosen)
     protocol = protocol_of(policy, chosen)
     measured, trace = (evaluate_gaits if protocol == "gaits" else _evaluate_quiet)(policy, chosen)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qw_jax.sim.motor_noise import motor_noise
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.robots.motor_noise import motor_noise
 
 LANDING_AIR_S = 0.03  # a shorter flight is a bounce
 STEP_AIR_S = 0.1

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
-from qw_jax.control.anatomy import LEGS
+from qw_jax.evaluation.trace import Trace
 from qw_jax.learn.logs import Row
-from qw_jax.sim.trace import Trace
+from qw_jax.robots.anatomy import LEGS
 
 WIDTH_INCHES = 10.0
 MOST_POINTS = 300

@@ -9,14 +9,14 @@ import numpy as np
 
 from qw_jax import runtime
 from qw_jax.errors import InputError
+from qw_jax.evaluation import arena
+from qw_jax.evaluation.drivers import Driver
+from qw_jax.evaluation.grounds import COURSES, Ground
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.evaluation.trace import Trace
 from qw_jax.machine import usable_cores
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim import arena
-from qw_jax.sim.drivers import Driver
-from qw_jax.sim.grounds import COURSES, Ground
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.trace import Trace
+from qw_jax.robots.robot import Robot
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.loudness import level_db
 from qw_jax.studies.measures import find_swings, measure_runs, real_landings
 from qw_jax.studies.settings import Conditions
@@ -55,7 +55,7 @@ def footstep_sound(trace: Trace, run: int = 0, floor: str = "wood") -> np.ndarra
     return synthesise(trace.contact[:, run], normal_first, trace.load_n[:, run], trace.dt_s, calf_kg, radius_m, floor)
 
 
-def check_conditions(policy: Policy, conditions: Conditions) -> None:
+def check_conditions(policy: StoredPolicy, conditions: Conditions) -> None:
     """Refuse an input that the policy would ignore or clamp."""
     for name, kind in (("frequency", "a single gait"), ("quiet", "a dial")):
         if getattr(conditions, name) is not None and name not in policy.controller.inputs:
@@ -69,7 +69,7 @@ def check_conditions(policy: Policy, conditions: Conditions) -> None:
 
 
 class Judged(Protocol):
-    """A `Policy`, or any other controller with its robot."""
+    """A `StoredPolicy`, or any other controller with its robot."""
 
     @property
     def robot(self) -> Robot: ...

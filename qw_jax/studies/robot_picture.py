@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from qw_jax.errors import InputError
+from qw_jax.evaluation.arena import arena
+from qw_jax.evaluation.grounds import Ground
 from qw_jax.files import refuse_to_replace, write_whole
-from qw_jax.sim.arena import arena
-from qw_jax.sim.grounds import Ground
-from qw_jax.sim.robot import Robot
+from qw_jax.robots.robot import Robot
 from qw_jax.studies import camera
 
 WIDTH, HEIGHT = 640, 480  # of each view

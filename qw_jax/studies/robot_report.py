@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from qw_jax.control.anatomy import LEGS
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.standing import try_standing
-from qw_jax.sim.training_model import beyond_fused, simplifications
+from qw_jax.physics.training_model import beyond_fused, simplifications
+from qw_jax.robots.anatomy import LEGS
+from qw_jax.robots.robot import Robot
+from qw_jax.robots.standing import try_standing
 from qw_jax.studies.tables import Table
 
 

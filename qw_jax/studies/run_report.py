@@ -6,11 +6,12 @@ import logging
 import numpy as np
 
 from qw_jax.errors import InputError
+from qw_jax.evaluation.trace import Trace
 from qw_jax.files import write_whole
 from qw_jax.learn.logs import Row, read_metrics
-from qw_jax.recipes.policy import Policy, open_policy
-from qw_jax.recipes.run_folder import RunFolder
-from qw_jax.sim.trace import Trace
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs.policy import StoredPolicy
+from qw_jax.runs.run_folder import RunFolder
 from qw_jax.studies import plots
 from qw_jax.studies.dial import dial_plot
 from qw_jax.studies.evaluation import evaluate_policy, evaluation_tables
@@ -38,7 +39,7 @@ def sound_clips(trace: Trace) -> dict[str, np.ndarray]:
     return {floor: footstep_sound(trace, floor=floor)[: round(CLIP_S * SAMPLE_RATE_HZ)] for floor in FLOORS}
 
 
-def _walking(policy: Policy, figures: Figures, trace: Trace) -> dict[str, list[Block]]:
+def _walking(policy: StoredPolicy, figures: Figures, trace: Trace) -> dict[str, list[Block]]:
     if figures["protocol"] == "quiet":
         return {
             "Footfalls": [Plot(plots.footfalls(trace), FOOTFALL_CAPTION), Sounds({"Footsteps": sound_clips(trace)})]
@@ -50,7 +51,7 @@ def _walking(policy: Policy, figures: Figures, trace: Trace) -> dict[str, list[B
     }
 
 
-def _video(policy: Policy) -> Block:
+def _video(policy: StoredPolicy) -> Block:
     try:
         return Video(film(policy, ".mp4", VIDEO), "Told to walk forward, in C MuJoCo. The sound is simulated.")
     except InputError as no_gl:

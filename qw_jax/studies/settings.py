@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from qw_jax.evaluation.hardware import Flaws
 from qw_jax.settings import Count, Positive, Seed, Share, Whole, settings
-from qw_jax.sim.settings import Flaws
 
 MOST_RUNS = 10_000
 Runs = Annotated[Count, Field(le=MOST_RUNS)]

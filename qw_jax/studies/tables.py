@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qw_jax.sim.grounds import COURSES
+from qw_jax.evaluation.grounds import COURSES
 
 Figures = dict[str, Any]
 PAPER_SPEEDS_M_S = {"low": 0.375, "medium": 0.9, "high": 1.5}  # of the multi-gait paper's tables

@@ -10,12 +10,12 @@ from qw_jax.errors import InputError
 from qw_jax.learn import devices
 from qw_jax.learn.loop import Watcher, checkpoints_of
 from qw_jax.recipes.compose import compose
-from qw_jax.recipes.creation import create_runs
-from qw_jax.recipes.limits import check_limits
-from qw_jax.recipes.recipe import Recipe
-from qw_jax.recipes.run_folder import RunFolder
-from qw_jax.recipes.stages import earlier_stages, last_iterations
-from qw_jax.recipes.training import finish_runs
+from qw_jax.recipes.plans import plan
+from qw_jax.runs.creation import create_runs
+from qw_jax.runs.limits import check_limits
+from qw_jax.runs.recipe import Recipe
+from qw_jax.runs.run_folder import RunFolder
+from qw_jax.runs.training import Trainer
 from qw_jax.studies.verdict import with_verdict
 
 log = logging.getLogger(__name__)
@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 def _steps_left(run: RunFolder, recipe: Recipe) -> int:
     if run.finished:
         return 0
-    done = max(checkpoints_of(run.path).iterations(), default=0) / max(1, last_iterations(recipe))
-    own = recipe.steps * (recipe.choices.steps_share if recipe.controller.selector else 1) * max(0, 1 - done)
-    return round(own) + sum(_steps_left(run.stage(name), stage) for name, stage in earlier_stages(recipe).items())
+    stage, done = plan(recipe), max(checkpoints_of(run.path).iterations(), default=0)
+    earlier = sum(_steps_left(run.stage(name), earlier.recipe) for name, earlier in stage.needs.items())
+    return earlier + max(0, stage.iterations - done) * stage.steps_per_iteration
 
 
 def train_all(
@@ -41,18 +41,18 @@ def train_all(
     devices.prepare()
     devices.warn_of_unused_gpu()
     runs = {name: [RunFolder(folder / name / f"seed-{seed}") for seed in range(seeds)] for name in wanted}
-    plan: dict[RunFolder, Recipe] = {}
+    recipes: dict[RunFolder, Recipe] = {}
     for name, (recipe_name, settings) in wanted.items():
         recipe = compose(recipe_name, None, settings | ({"steps": steps} if steps else {}))
         check_limits(recipe, seeds)
-        plan |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}
-    for run, recipe in plan.items():
+        recipes |= {run: replace(recipe, seed=seed) for seed, run in enumerate(runs[name])}
+    for run, recipe in recipes.items():
         if run.config_file.exists() and run.recipe().steps != recipe.steps:
             raise InputError(
                 f"{run.path} is a run of {run.recipe().steps:,} steps; give those --steps, or another --out."
             )
-    steps_left = {run: _steps_left(run, recipe) for run, recipe in plan.items() if not run.finished}
-    cost = f"{len(steps_left)} of {len(plan)} runs are left to train: {sum(steps_left.values()):,} steps"
+    steps_left = {run: _steps_left(run, recipe) for run, recipe in recipes.items() if not run.finished}
+    cost = f"{len(steps_left)} of {len(recipes)} runs are left to train: {sum(steps_left.values()):,} steps"
     cores = devices.make_mesh(recipe.ppo).size
     minutes = sum(steps_left.values()) / (core_steps_per_s * cores) / 60
     log.info(f"{cost}, roughly {minutes:.0f} minutes on {cores} CPU core(s)." if devices.on_cpu() else f"{cost}.")
@@ -61,6 +61,6 @@ def train_all(
         unfinished = [run for run in of_recipe if run in steps_left]
         for run in unfinished:
             if not run.config_file.exists():
-                create_runs(plan[run], run.path, 1, None)
-        finish_runs(unfinished, watch, with_verdict)
+                create_runs(recipes[run], plan, run.path, 1, None)
+        Trainer(plan, watch, with_verdict).finish(unfinished)
     return runs

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits.entrant import top_speed_m_s
 from qw_jax.studies.measures import find_swings, real_landings
 from qw_jax.studies.protocols import COMMANDS, SETTLE_S, Judge, finite
@@ -16,7 +16,7 @@ MEASURE_S = 6.0
 STEP_HEIGHT_SHARE = 0.01  # of the leg's length; a lower swing only skims the floor
 
 
-def trial_commands(policy: Policy, frequency_hz: float | None = None) -> dict[str, np.ndarray]:
+def trial_commands(policy: StoredPolicy, frequency_hz: float | None = None) -> dict[str, np.ndarray]:
     """Each trained kind of command, from the middle of its range in that direction; and the fastest forward one."""
     trained = policy.recipe.commands
     ranges = np.array([trained.vx, trained.vy, trained.yaw_rate])
@@ -47,7 +47,7 @@ def trial_commands(policy: Policy, frequency_hz: float | None = None) -> dict[st
     return commands
 
 
-def run_trials(policy: Policy, conditions: Conditions, seed: int) -> dict[str, dict[str, Any]]:
+def run_trials(policy: StoredPolicy, conditions: Conditions, seed: int) -> dict[str, dict[str, Any]]:
     """What the robot did under each of `trial_commands`. Figures by foot are in the order of `foot_names`."""
     commands = trial_commands(policy, conditions.frequency)
     if not commands:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from qw_jax.recipes.policy import Policy, open_policy
-from qw_jax.recipes.recipe import Recipe
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs.policy import StoredPolicy
+from qw_jax.runs.recipe import Recipe
 from qw_jax.studies.settings import Conditions
 from qw_jax.studies.trials import FULL_SPEED, STAND, run_trials
 
@@ -24,7 +25,7 @@ Fault = dict[str, str]  # "kind", "fault" and "advice"
 
 
 def judge_policy(
-    policy: Policy, conditions: Conditions | None = None, seed: int = 0, other_falls: Sequence[str] = ()
+    policy: StoredPolicy, conditions: Conditions | None = None, seed: int = 0, other_falls: Sequence[str] = ()
 ) -> dict[str, Any]:
     """The `verdict` of `eval.json` and of the ONNX file. `other_falls` says where else the robot fell."""
     conditions = conditions or Conditions()
@@ -43,7 +44,7 @@ def judge_policy(
 
 def with_verdict(content: bytes) -> bytes:
     """A stored controller, judged with faultless hardware, with its verdict in the metadata."""
-    from qw_jax.control.export import with_metadata  # evaluation alone does not load JAX
+    from qw_jax.exporter.policy_file import with_metadata  # evaluation alone does not load JAX
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "policy.onnx"
@@ -51,7 +52,7 @@ def with_verdict(content: bytes) -> bytes:
         return with_metadata(content, {"verdict": judge_policy(open_policy(file))})
 
 
-def stored_verdict(policy: Policy) -> dict[str, Any]:
+def stored_verdict(policy: StoredPolicy) -> dict[str, Any]:
     """The one in the policy's file. A file from before there were verdicts is judged now."""
     return policy.controller.metadata.get("verdict") or judge_policy(policy)
 

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from qw_jax.errors import InputError
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.rollout import Simulation
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.camera import frames
 from qw_jax.studies.gaits.entrant import ACCELERATION_M_S2
 from qw_jax.studies.gaits.terrain import steered
@@ -31,7 +31,7 @@ def _command(simulation: Simulation, judge: Judge, chosen: VideoSettings) -> np.
     return np.r_[np.clip(command[0], -fastest, fastest), command[1:]]
 
 
-def film(policy: Policy, suffix: str, chosen: VideoSettings) -> bytes:
+def film(policy: StoredPolicy, suffix: str, chosen: VideoSettings) -> bytes:
     if suffix not in (".mp4", ".gif"):
         raise InputError("The video's name must end in .mp4 or .gif.")
     width, height = chosen.width // 2 * 2, chosen.width * 5 // 16 * 2  # H.264 needs even sizes

@@ -26,8 +26,8 @@ from glfw import (
 
 from qw_jax import runtime
 from qw_jax.errors import InputError
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.rollout import Simulation
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.camera import follow
 from qw_jax.studies.protocols import Judge, check_conditions
 from qw_jax.studies.settings import VideoSettings
@@ -62,7 +62,7 @@ def dialled(quiet: float, key: int, in_effect: float) -> float:
     return runtime.OPTIONAL["quiet"] if key == KEY_ENTER else quiet
 
 
-def status(policy: Policy, simulation: Simulation, command: np.ndarray) -> dict[str, str]:
+def status(policy: StoredPolicy, simulation: Simulation, command: np.ndarray) -> dict[str, str]:
     """The lines of the overlay."""
     lines, now = {}, {name: values[0] for name, values in simulation.outputs.items()}
     if "gait" in now:
@@ -81,7 +81,7 @@ def status(policy: Policy, simulation: Simulation, command: np.ndarray) -> dict[
     }
 
 
-def play(policy: Policy, chosen: VideoSettings) -> None:
+def play(policy: StoredPolicy, chosen: VideoSettings) -> None:
     check_conditions(policy, chosen)
     # Without a display or GL, the viewer ends the whole process, so another process tries first.
     if subprocess.run([sys.executable, "-c", CAN_OPEN_WINDOW], capture_output=True, check=False).returncode:

@@ -22,7 +22,9 @@ class Progress(NamedTuple):
     following: jax.Array | None = None  # running mean of the share of each kind of command that is made
 
 
-class Lesson(NamedTuple):
+class CurriculumParams(NamedTuple):
+    """What the curriculum asks of the task at present."""
+
     weights: dict[str, Any]  # of each reward term
     terrain_level: Any = 1.0  # as a share of the hardest course
     speed_level: Any = 1.0  # as a share of the fastest command
@@ -38,19 +40,21 @@ class Schedule:
     roughness: float = 1.0
 
     @property
-    def last_lesson(self) -> Lesson:
-        return Lesson(self.rewards | self.second.rewards, self.roughness)
+    def final(self) -> CurriculumParams:
+        return CurriculumParams(self.rewards | self.second.rewards, self.roughness)
 
-    def start(self) -> Progress:
+    def init(self) -> Progress:
         shares = jnp.zeros(len(following.KINDS)) if self.second.least_following else None
         return Progress(jnp.zeros(()), jnp.zeros(()), jnp.zeros(()) if self.courses else None, shares)
 
-    def settings(self, progress: Progress) -> Lesson:
-        pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.last_lesson.weights.items()}
+    def params(self, progress: Progress) -> CurriculumParams:
+        pairs = {name: (self.rewards.get(name, 0.0), final) for name, final in self.final.weights.items()}
         weights = {name: a + progress.blend * (b - a) for name, (a, b) in pairs.items() if a or b}
         if progress.level is None:
-            return Lesson(weights)
-        return Lesson(weights, self.roughness * progress.level, jnp.minimum(FIRST_SPEED_LEVEL + 2 * progress.level, 1))
+            return CurriculumParams(weights)
+        return CurriculumParams(
+            weights, self.roughness * progress.level, jnp.minimum(FIRST_SPEED_LEVEL + 2 * progress.level, 1)
+        )
 
     def update(self, progress: Progress, stats: dict[str, jax.Array]) -> Progress:
         tracking = progress.tracking + SMOOTHING * (stats["tracking"] - progress.tracking)
@@ -67,8 +71,8 @@ class Schedule:
         return Progress(tracking, blend, level, shares)
 
     def describe(self, progress: Progress) -> dict[str, jax.Array]:
-        lesson, phase = self.settings(progress), jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1)
-        levels = {"terrain_level": lesson.terrain_level, "speed_level": lesson.speed_level} if self.courses else {}
+        params, phase = self.params(progress), jnp.where((progress.blend > 0) & bool(self.second.rewards), 2, 1)
+        levels = {"terrain_level": params.terrain_level, "speed_level": params.speed_level} if self.courses else {}
         if progress.following is not None:
             levels["following"] = progress.following.min()
         return {"phase": phase, "blend": progress.blend} | levels

@@ -1,51 +1,56 @@
-"""The one environment: a Brax `Env` for a single robot, to be batched with `jax.vmap`."""
+"""The one environment: a single robot, to be batched with `jax.vmap`."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from qw_jax.control import height_map, mirror
-from qw_jax.control.controller import Carry, Controller
-from qw_jax.control.mirror import Mirror
-from qw_jax.imports import Env, State
-from qw_jax.sim.course import Course
-from qw_jax.sim.engines import make_step
-from qw_jax.sim.physics import Body, Step, Substeps
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.terrain import Terrain, surface
-from qw_jax.sim.training_model import solver_passes
-from qw_jax.tasks import courses, following, randomisation, sensing, steering
-from qw_jax.tasks.curriculum import Lesson, Schedule
-from qw_jax.tasks.episode import Episode, privileged
-from qw_jax.tasks.gait_rewards import power
+from qw_jax.control import mirror
+from qw_jax.control.controller import Controller
+from qw_jax.control.mirror import Features, Mirror
+from qw_jax.control.terms import Carry, Percept
+from qw_jax.physics.engines import WORKING_BYTES, make_step
+from qw_jax.physics.state import Body, Step, Substeps
+from qw_jax.physics.training_model import solver_passes
+from qw_jax.robots.robot import Robot
+from qw_jax.tasks import critic, following, randomisation, sensing
+from qw_jax.tasks.curriculum import CurriculumParams, Schedule
+from qw_jax.tasks.events import Event, push
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import REWARDS, TRACKING
-from qw_jax.tasks.settings import Commands, Hardware, Randomisation, Sturdy, TaskSettings
+from qw_jax.tasks.settings import Commands, Hardware, Randomisation, TaskSettings
+from qw_jax.tasks.state import EnvState
+from qw_jax.tasks.terminations import TERMINATIONS
+from qw_jax.tasks.terms import Scene, TaskTerm
+from qw_jax.terrain.ground import Terrain
+from qw_jax.transition import Transition
 
-FALLEN_UPRIGHTNESS = 0.7  # cosine of the trunk's tilt
-FALLEN_HEIGHT_SHARE = 0.6  # of the standing height
+LANDING_AIR_S = 0.025  # whole steps of air, which at 100 Hz is evaluation's 30 ms
+CLEARANCE_AHEAD_M = 0.07
 
 
 @dataclass(frozen=True, eq=False)
-class Locomotion(Env):
-    """`done` marks a fall or a NaN. Between rollouts, the learner resets those and calls `surprise`.
+class Locomotion:
+    """The learner resets a robot that is done, and calls `apply_events` between steps.
 
-    A `lesson` is the curriculum's settings; by default, its last.
+    Methods that take the curriculum's `params` use its final ones by default.
     """
 
     robot: Robot
     controller: Controller
     task: TaskSettings
     commands: Commands
-    varied: Randomisation
+    randomisation: Randomisation
     hardware: Hardware
     curriculum: Schedule
     engine: str
-    sturdy: Sturdy
-    teacher: Callable[[Carry, jax.Array], dict[str, jax.Array]] | None = None  # an action to imitate, and its weight
+    terrain: Terrain
+    terms: Sequence[TaskTerm] = ()
+    events: Sequence[Event] = ()  # besides new commands and pushes
 
     @property
     def dt_s(self) -> float:
@@ -53,217 +58,193 @@ class Locomotion(Env):
 
     @property
     def episode_steps(self) -> int:
-        return self._steps(self.task.episode_s)
+        return max(1, round(self.task.episode_s / self.dt_s))
 
     @property
     def event_steps(self) -> int:
-        """The most steps that may pass between two calls of `surprise`."""
-        balls_s = [courses.BALL_EVERY_S] if self.curriculum.courses else []
-        return self._steps(min(self.commands.every_s, self.varied.push_every_s, *balls_s))
-
-    @cached_property
-    def _physics(self) -> Step:
-        passes = solver_passes(self.engine, self.varied.friction[0])
-        with jax.ensure_compile_time_eval():
-            return make_step(self.engine, self.robot, self.dt_s / self.task.substeps, self.task.substeps, passes)
+        """The most steps that may pass between two calls of `apply_events`."""
+        return min(event.every_steps(self) for event in self._events(self.curriculum.final))
 
     @property
-    def backend(self) -> str:
-        return self.engine
-
-    @property
-    def action_size(self) -> int:
-        return len(self.controller.action_mirror.sign)
-
-    @property
-    def observation_size(self) -> dict[str, int]:
-        return {"actor": len(self.controller.actor.inputs.sign), "critic": len(self.critic_mirror.sign)}
+    def working_bytes(self) -> int:
+        return WORKING_BYTES[self.engine]
 
     @cached_property
     def critic_mirror(self) -> Mirror:
-        return mirror.of(lambda: privileged(self.robot, self.controller, self.start(jax.random.PRNGKey(0))))
+        return mirror.of(lambda: self.critic_features(self.reset(jax.random.PRNGKey(0))))
 
-    def reset(self, rng: jax.Array) -> State:
-        episode = self.start(rng)
-        return State(episode, self.observe(episode), reward=jnp.zeros(()), done=jnp.zeros(()))
+    @cached_property
+    def _physics(self) -> Step:
+        passes, decimation = solver_passes(self.engine, self.randomisation.friction[0]), self.task.substeps
+        with jax.ensure_compile_time_eval():
+            return make_step(self.engine, self.robot, self.dt_s / decimation, decimation, passes)
 
-    def step(self, state: State, action: jax.Array, lesson: Lesson | None = None) -> State:
-        before: Episode = state.pipeline_state
-        carry, _ = self.controller.observe(before.carry, before.sensed, before.command)
-        carry, drive = self.controller.actuate(carry, action)
-        if before.gain_factor is not None:
-            drive = drive._replace(kp=drive.kp * before.gain_factor, kd=drive.kd * before.gain_factor)
-        if before.encoder_offset_rad is not None:
-            drive = drive._replace(target=drive.target - before.encoder_offset_rad)
+    def reset(self, key: jax.Array, params: CurriculumParams | None = None) -> EnvState:
+        keys, params, hardware = jax.random.split(key, 8), params or self.curriculum.final, self.hardware
+        offset_rad = -hardware.encoder_offset_rad, hardware.encoder_offset_rad
+        draw = randomisation.uniform(keys[0], (0, 1), hardware.gain_factor, *[offset_rad] * 12)
+        luck, gain_factor = draw[:2]
+        # A real robot keeps one latency, and those at the ends of the range are the hardest to learn.
+        least_ms, most_ms = hardware.latency_ms
+        latency_ms = least_ms + (most_ms - least_ms) * randomisation.favouring_ends(keys[7])
+        unrest = (luck >= self.randomisation.calm_share).astype(float)
+
+        carry, command = self._resample_command(keys[1], self.controller.init(), params)
+        difficulty = params.terrain_level * prod(term.terrain_scale(carry) for term in self.terms)
+        ground = self.terrain(keys[2], jnp.asarray(difficulty, float))
+        world = randomisation.draw_world(keys[3], self.randomisation, hardware, ground)
+        body = randomisation.draw_start(keys[4], self.robot, ground)
+        sensors, kept = sensing.true_sensors(body, jnp.zeros(4)), sensing.readings_to_keep(hardware, self.dt_s)
+        state = EnvState(
+            key=keys[5],
+            age=jnp.zeros((), int),
+            body=body,
+            world=world._replace(force_n=unrest * world.force_n, torque_nm=unrest * world.torque_nm),
+            command=command,
+            carry=carry,
+            sensed=sensors,
+            recent=jax.tree.map(lambda x: jnp.tile(x, (kept, 1)), sensors),
+            noise_scale=unrest,
+            latency_steps=latency_ms / 1000 / self.dt_s,
+            gain_factor=gain_factor,
+            encoder_offset_rad=unrest * draw[2:],
+            air_s=jnp.zeros(4),
+            gap_m=jnp.zeros(4),
+            torque_nm=jnp.zeros(12),
+            extras={},
+        )
+        for number, term in enumerate(self.terms):
+            state = term.reset(self, state, keys[6] + number)
+        return self.sensed(state)
+
+    def observe(self, state: EnvState) -> dict[str, jax.Array]:
+        """The `actor`'s and the `critic`'s inputs, and what terms add for the learner."""
+        now = self.controller.observe(state.carry, state.sensed, state.command)
+        obs = {"actor": self.controller.observation(now).values, "critic": self.critic_features(state).values}
+        return obs | {name: x for term in self.terms for name, x in term.observations(self, state, now).items()}
+
+    def critic_features(self, state: EnvState) -> Features:
+        now = critic.true_percept(self, state)
+        added = (features for term in self.terms for features in term.critic_features(self, state, now))
+        return mirror.join(critic.privileged(self, state, now), *added)
+
+    def step(self, before: EnvState, action: jax.Array, params: CurriculumParams | None = None) -> Transition:
+        now = self.controller.observe(before.carry, before.sensed, before.command)
+        carry, drive = self.controller.actuate(now.carry, action)
+        kp, kd = drive.kp * before.gain_factor, drive.kd * before.gain_factor
+        drive = drive._replace(target=drive.target - before.encoder_offset_rad, kp=kp, kd=kd)
         body, substeps = self._physics(before.body, drive, before.world)
-        moment = self._moment(before, carry, body, substeps)
+        moment = self._moment(before, now._replace(carry=carry), body, substeps)
 
-        terms = {
-            name: weight * self.sturdy.rewards.get(name, 1) ** moment.loudness * REWARDS[name](moment)
-            for name, weight in (lesson or self.curriculum.last_lesson).weights.items()
+        rewards = {
+            name: weight * prod(term.reward_scale(name, moment) for term in self.terms) * REWARDS[name](moment)
+            for name, weight in (params or self.curriculum.final).weights.items()
         }
-        total = sum(terms.values(), jnp.zeros(()))
-        reward = self.dt_s * (jnp.maximum(total, 0) if self.task.clip_reward else total)
-        broken = ~jnp.isfinite(jnp.sum(body.qvel) + total)
-        low = moment.height_m < FALLEN_HEIGHT_SHARE * self.robot.standing_height_m
-        fallen = low | (-moment.sensors.gravity[2] < FALLEN_UPRIGHTNESS)
+        total = sum(rewards.values(), jnp.zeros(()))
+        per_second = jnp.maximum(total, 0) if self.task.clip_reward else total
+        diverged = ~jnp.isfinite(jnp.sum(body.qvel) + total)
+        fell = jnp.array([TERMINATIONS[name](moment) for name in self.task.terminations], bool).any()
 
-        recent = sensing.remember(before.recent, moment.sensors)
+        state = self.sensed(self._after(before, moment, body))
+        metrics = {f"reward/{name}": value for name, value in rewards.items()} | self._metrics(moment, before)
+        metrics |= {"reward": per_second, "falls_per_s": (fell & ~diverged) / self.dt_s}
+        return Transition(state, self.dt_s * per_second, fell | diverged, diverged, metrics)
+
+    def apply_events(
+        self, state: EnvState, key: jax.Array, steps: int, params: CurriculumParams | None = None
+    ) -> EnvState:
+        """The interval events that fell due in the last `steps`."""
+        events = self._events(params or self.curriculum.final)
+        for event, event_key in zip(events, jax.random.split(key, len(events)), strict=True):
+            state = event.if_due(self, state, event_key, steps)
+        return state
+
+    def sensed(self, state: EnvState) -> EnvState:
+        """With the terms' own sensors read."""
+        for term in self.terms:
+            state = term.sense(self, state)
+        return state
+
+    def _events(self, params: CurriculumParams) -> list[Event]:
+        def new_command(env: Scene, state: EnvState, key: jax.Array) -> EnvState:
+            carry, command = self._resample_command(key, state.carry, params)
+            return state._replace(carry=carry, command=command)
+
+        return [
+            Event(new_command, self.commands.every_s, periodic=True),
+            Event(push(self.randomisation.push_m_s), self.randomisation.push_every_s, periodic=True),
+            *self.events,
+        ]
+
+    def _resample_command(self, key: jax.Array, carry: Carry, params: CurriculumParams) -> tuple[Carry, jax.Array]:
+        keys = jax.random.split(key, 1 + len(self.terms))
+        command = randomisation.draw_command(keys[0], self.commands)
+        for term, term_key in zip(self.terms, keys[1:], strict=True):
+            carry, command = term.with_command(self, term_key, carry, command, params)
+        return carry, command
+
+    def _after(self, before: EnvState, moment: Moment, body: Body) -> EnvState:
+        recent, substeps = sensing.remember(before.recent, moment.sensors), moment.substeps
         late = sensing.delayed(recent, before.latency_steps)
-        if before.encoder_offset_rad is not None:
-            late = late._replace(joint_pos=late.joint_pos + before.encoder_offset_rad)
+        late = late._replace(joint_pos=late.joint_pos + before.encoder_offset_rad)
         noise_key = before.key + before.age.astype(before.key.dtype)  # as distinct as `fold_in` makes it, for no work
-        episode = before._replace(
+        return before._replace(
             age=before.age + 1,
             body=body,
-            carry=carry,
+            carry=moment.carry,
             sensed=sensing.corrupted(noise_key, late, self.hardware, before.noise_scale),
             recent=recent,
             air_s=jnp.where((substeps.gap_m < 0).any(axis=0), 0, before.air_s + self.dt_s),
             gap_m=substeps.gap_m[-1],
-            torque_nm=None if before.torque_nm is None else substeps.torque_nm.mean(axis=0),
+            torque_nm=substeps.torque_nm.mean(axis=0),
         )
-        episode = self._with_fresh_map(episode)
-        metrics = {f"reward/{name}": value for name, value in terms.items()} | self._measure(
-            moment, before.world.terrain
-        )
-        metrics |= {"reward": reward / self.dt_s, "falls_per_s": (fallen & ~broken) / self.dt_s}
-        done = (fallen | broken).astype(float)
-        return State(episode, self.observe(episode), reward, done, metrics, info={"broken": broken})
 
-    def start(self, key: jax.Array, lesson: Lesson | None = None) -> Episode:
-        keys, lesson = jax.random.split(key, 8), lesson or self.curriculum.last_lesson
-        latency_ms, luck, gain_factor, mapped = randomisation.uniform(
-            keys[4], self.hardware.latency_ms, (0, 1), self.hardware.gain_factor, (0, 1)
-        )
-        carry, command = self._orders(keys[3], self.controller.start(), lesson)
-        unrest, ball_n_s = (luck >= self.varied.calm_share).astype(float), None
-        rougher = self.sturdy.ground ** self._loudness(carry)
-        world = randomisation.draw_world(keys[0], self.varied, self.hardware, rougher)
-        world = world._replace(force_n=unrest * world.force_n, torque_nm=unrest * world.torque_nm)
-        if self.curriculum.courses:
-            ground, ball_n_s = courses.draw_course(keys[5], self.curriculum.courses, rougher * lesson.terrain_level)
-            world = world._replace(terrain=ground)
-        body = randomisation.draw_start(keys[1], self.robot, world.terrain)
-        kept, sensors = sensing.readings_to_keep(self.hardware, self.dt_s), sensing.true_sensors(body, jnp.zeros(4))
-        most = self.hardware.encoder_offset_rad
-        episode = Episode(
-            key=keys[2],
-            age=jnp.zeros((), int),
-            body=body,
-            world=world,
-            command=command,
-            carry=carry,
-            sensed=sensors,
-            noise_scale=unrest,
-            recent=jax.tree.map(lambda x: jnp.tile(x, (kept, 1)), sensors),
-            latency_steps=latency_ms / 1000 / self.dt_s,
-            air_s=jnp.zeros(4),
-            gap_m=jnp.zeros(4),
-            gain_factor=None if self.hardware.gain_factor == (1, 1) else gain_factor,
-            torque_nm=jnp.zeros(12) if "smooth_torque" in lesson.weights else None,
-            encoder_offset_rad=unrest * jax.random.uniform(keys[6], (12,), float, -most, most) if most else None,
-            ball_n_s=ball_n_s,
-            mapped=(mapped >= self.task.blind_share).astype(float) if carry.clock else None,
-        )
-        return self._with_fresh_map(episode)
-
-    def observe(self, episode: Episode) -> dict[str, jax.Array]:
-        """With an encoder, the learner adds its estimate to `actor`, and trains it on `velocity`."""
-        carry, seen = self.controller.observe(episode.carry, episode.sensed, episode.command)
-        obs = {"actor": seen.values, "critic": privileged(self.robot, self.controller, episode).values}
-        if carry.window is not None:
-            obs |= {"window": carry.window, "aim": self.controller.aim(carry, episode.command)}
-            obs["velocity"] = sensing.in_trunk_frame(episode.body, episode.body.qvel[:3])
-        return obs | self.teacher(carry, seen.values) if self.teacher else obs
-
-    def surprise(self, episode: Episode, key: jax.Array, steps: int, lesson: Lesson | None = None) -> Episode:
-        """The new orders and the blows that fell due in the last `steps`."""
-
-        def due(every_s: float) -> jax.Array:
-            return episode.age % self._steps(every_s) < steps
-
-        keys = jax.random.split(key, 4)
-        orders = self._orders(keys[0], episode.carry, lesson or self.curriculum.last_lesson)
-        carry, command = jax.tree.map(
-            lambda new, old: jnp.where(due(self.commands.every_s), new, old), orders, (episode.carry, episode.command)
-        )
-        kick = due(self.varied.push_every_s) * self.varied.push_m_s * randomisation.uniform(keys[1], (-1, 1), (-1, 1))
-        body = episode.body._replace(qvel=episode.body.qvel.at[:2].add(kick))
-        if episode.ball_n_s is not None:
-            body = courses.hit(keys[2], self.robot, body, episode.ball_n_s, steps * self.dt_s)
-        carry = steering.scrambled(keys[3], self.controller, carry)
-        return episode._replace(command=command, carry=carry, body=body)
-
-    def heights(self, episode: Episode) -> jax.Array:
-        assert episode.mapped is not None
-        return episode.mapped * steering.ground_heights(episode.world.terrain, episode.body)
-
-    def _with_fresh_map(self, episode: Episode) -> Episode:
-        if episode.mapped is None:
-            return episode
-        return episode._replace(carry=episode.carry._replace(relief_m=height_map.relief_m(self.heights(episode))))
-
-    def _orders(self, key: jax.Array, carry: Carry, lesson: Lesson) -> tuple[Carry, jax.Array]:
-        command = randomisation.draw_command(key, self.commands)
-        return steering.with_orders(jax.random.fold_in(key, 1), self.controller, carry, command, lesson.speed_level)
-
-    def _loudness(self, carry: Carry) -> jax.Array | int:
-        quietness = self.controller.quietness(carry)
-        return 0 if quietness is None else 1 - quietness[0]
-
-    def _steps(self, seconds: float) -> int:
-        return max(1, round(seconds / self.dt_s))
-
-    def _moment(self, before: Episode, carry: Carry, body: Body, substeps: Substeps) -> Moment:
+    def _moment(self, before: EnvState, now: Percept, body: Body, substeps: Substeps) -> Moment:
+        ground, knees = before.world.terrain, substeps.knees_m[-1]
         touching = jnp.concatenate([before.gap_m[None], substeps.gap_m]) < 0
-        places = jnp.concatenate([body.qpos[None, :3], substeps.knees_m[-1]])
-        ground_m = surface(before.world.terrain, places[:, 0], places[:, 1])[0]
-        command, loudness = self.controller.aim(carry, before.command), self._loudness(carry)
-        leg_phases, stepping = self.controller.leg_phases(carry, command) or (None, jnp.zeros(()))
-        return Moment(
+        x, y, _ = jnp.concatenate([body.qpos[None, :3], knees]).T
+        moment = Moment(
             robot=self.robot,
             settings=self.task,
             dt_s=self.dt_s,
-            command=command,
-            moving=self.controller.moving(command),
+            command=now.command,
+            moving=now.moving,
             sensors=sensing.true_sensors(body, touching[-1]),
             sensors_before=jax.tree.map(lambda x: x[0], before.recent),
             velocity=sensing.in_trunk_frame(body, body.qvel[:3]),
-            height_m=body.qpos[2] - (ground_m.mean() if self.curriculum.courses else ground_m[0]),
-            action=carry.action,
-            action_before=before.carry.action,
-            drive=self.controller.actuate(carry, carry.action)[1],
-            drive_before=self.controller.actuate(carry, before.carry.action)[1],
+            height_m=body.qpos[2] - ground.datum_m(x, y),
+            action=now.carry["action"],
+            action_before=before.carry["action"],
+            drive=self.controller.actuate(now.carry, now.carry["action"])[1],
+            drive_before=self.controller.actuate(now.carry, before.carry["action"])[1],
             substeps=substeps,
             touchdowns=touching[1:] & ~touching[:-1],
             air_s=before.air_s,
-            knee_heights_m=places[1:, 2] - ground_m[1:],
-            clearance_m=courses.clearance_m(self.robot, before.world.terrain, body, command, substeps.feet_m[-1]),
-            leg_phases=leg_phases,
-            stepping=stepping,
-            swing_height_m=self.task.swing_height_m * self.sturdy.swing_height**loudness,
-            relief_m=jnp.zeros(()) if carry.relief_m is None else carry.relief_m[0],
+            knee_heights_m=knees[:, 2] - ground.height(x, y)[1:],
+            clearance_m=self._clearance_m(before, now.command, body, substeps.feet_m[-1]),
             torque_before_nm=before.torque_nm,
-            loudness=loudness,
+            carry=now.carry,
+            swing_height_m=self.task.swing_height_m,
         )
+        for term in self.terms:
+            moment = term.describe(moment, now)
+        return moment
 
-    def _measure(self, m: Moment, terrain: Terrain | Course) -> dict[str, jax.Array]:
+    def _clearance_m(self, state: EnvState, command: jax.Array, body: Body, feet: jax.Array) -> jax.Array:
+        """Unlike a foot's distance from the ground, this keeps growing as it rises beside a wall."""
+        way = jnp.append(command[:2], 0) / jnp.maximum(jnp.linalg.norm(command[:2]), 0.1)
+        ahead = feet + CLEARANCE_AHEAD_M * sensing.rotated(body.qpos[3:7], way)
+        under, before = (state.world.terrain.height(place[:, 0], place[:, 1]) for place in (feet, ahead))
+        return feet[:, 2] - self.robot.foot_radius_m - jnp.maximum(under, before)
+
+    def _metrics(self, m: Moment, state: EnvState) -> dict[str, Any]:
         speed = jnp.hypot(m.substeps.rise_m_s, m.substeps.slide_m_s)
-        landings = m.touchdowns & (m.air_s >= 0.025)
-        measures = {
+        landings = m.touchdowns & (m.air_s >= LANDING_AIR_S)
+        metrics = {
             "tracking": sum((REWARDS[name](m) for name in TRACKING), jnp.zeros(())),
             "landings_per_s": landings.sum() / self.dt_s,
             "landing_speeds_per_s": (landings * speed).sum() / self.dt_s,
         }
         if self.curriculum.second.least_following:
-            measures |= following.asked_and_made(m.command, jnp.append(m.velocity[:2], m.sensors.gyro[2]))
-        if self.controller.settings.gaits:
-            measures |= {"power_w": power(m), "speed_m_s": m.velocity[0], "agreement": REWARDS["contact_match"](m)}
-            measures["fastest_joint_rad_s"] = REWARDS["fastest_joint"](m)
-        if isinstance(terrain, Course):
-            edges = terrain.step_m + terrain.depth_m > 0
-            asked, made = (edges * jnp.sum(m.command[:2] * speed[:2]) for speed in (m.command, m.velocity))
-            wanted_m_s = jnp.maximum(jnp.linalg.norm(m.command[:2]), 0.1)
-            measures |= {"asked_over_edges_m_s": asked / wanted_m_s, "made_over_edges_m_s": made / wanted_m_s}
-        return measures
+            metrics |= following.asked_and_made(m.command, jnp.append(m.velocity[:2], m.sensors.gyro[2]))
+        return metrics | {name: x for term in self.terms for name, x in term.metrics(m, state).items()}

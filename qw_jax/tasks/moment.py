@@ -1,12 +1,13 @@
-"""Everything that a reward may look at: one robot, over one step of its policy."""
+"""Everything that a reward or a termination may look at: one robot, over one step of its policy."""
 
 from typing import NamedTuple
 
 import jax
 
-from qw_jax.control.signals import Drive, Sensors
-from qw_jax.sim.physics import Substeps
-from qw_jax.sim.robot import Robot
+from qw_jax.control.terms import Carry
+from qw_jax.physics.state import Substeps
+from qw_jax.robots.robot import Robot
+from qw_jax.robots.signals import Drive, Sensors
 from qw_jax.tasks.settings import TaskSettings
 
 
@@ -29,9 +30,11 @@ class Moment(NamedTuple):
     air_s: jax.Array  # (4,) time since each foot last touched, before this step
     knee_heights_m: jax.Array  # (4,) above the ground
     clearance_m: jax.Array  # (4,) of each foot over the ground under it and just ahead; negative in a gap
-    leg_phases: jax.Array | None  # (4,) of the gait clock, if the controller has one
-    stepping: jax.Array  # 1 for each leg that follows the clock, 0 for one that stands
-    swing_height_m: jax.Array | float  # the setting, at this position of the dial
-    relief_m: jax.Array  # the tallest obstacle on the height map
-    torque_before_nm: jax.Array | None  # (12,) the last step's mean, if `smooth_torque` has a weight
-    loudness: jax.Array | int  # 1 minus the dial; 0 without one
+    torque_before_nm: jax.Array  # (12,) the last step's mean
+    carry: Carry  # the state of each observation term, under its name
+    swing_height_m: jax.Array | float  # the setting, as far as no term scales it
+    # A recipe's terms fill these in, if it has them.
+    leg_phases: jax.Array | None = None  # (4,) of the gait clock
+    stepping: jax.Array | float = 0.0  # 1 for each leg that follows the clock, 0 for one that stands
+    relief_m: jax.Array | float = 0.0  # the tallest obstacle on the height map
+    loudness: jax.Array | int = 0  # 1 minus the dial

@@ -1,22 +1,27 @@
-"""Random draws for one robot: its commands, its world, its start and its pushes."""
+"""Domain randomization: one robot's commands, ground, world and start."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qw_jax.sim.course import Course
-from qw_jax.sim.physics import Body, World
-from qw_jax.sim.robot import Robot
-from qw_jax.sim.terrain import Terrain, surface
+from qw_jax.physics.state import Body, World
+from qw_jax.robots.robot import Robot
 from qw_jax.tasks.settings import Commands, Hardware, Randomisation
+from qw_jax.terrain.ground import Ground
+from qw_jax.terrain.tiles import Tiles
 
-START_AREA_TILES = 30
+ENDS_SHARE = 0.15
 START_POSE_RAD = 0.1
 
 
 def uniform(key: jax.Array, *spans: tuple[float, float]) -> jax.Array:
     low, high = np.array(spans).T
     return jax.random.uniform(key, (len(spans),), minval=low, maxval=high)
+
+
+def favouring_ends(key: jax.Array) -> jax.Array:
+    """A number from 0 to 1, with `ENDS_SHARE` of the draws at each end."""
+    return jnp.clip((jax.random.uniform(key) - ENDS_SHARE) / (1 - 2 * ENDS_SHARE), 0, 1)
 
 
 def draw_command(key: jax.Array, commands: Commands) -> jax.Array:
@@ -38,27 +43,26 @@ def _any_direction(key: jax.Array, longest: float) -> jax.Array:
     return length * jnp.array([jnp.sqrt(1 - z * z) * jnp.cos(turn), jnp.sqrt(1 - z * z) * jnp.sin(turn), z])
 
 
-def draw_world(key: jax.Array, varied: Randomisation, hardware: Hardware, rougher: jax.Array | float = 1.0) -> World:
-    keys = jax.random.split(key, 3)
-    steepest = np.tan(np.radians(varied.slope_deg))
-    bumps, slope, friction, payload, strength = uniform(
-        keys[0], varied.bumps_m, (-steepest / 2, steepest), varied.friction, varied.payload_kg, hardware.motor_strength
-    )
+def draw_tiles(ranges: Randomisation, key: jax.Array, difficulty: jax.Array) -> Tiles:
+    steepest = np.tan(np.radians(ranges.slope_deg))
+    bumps_m, slope = uniform(key, ranges.bumps_m, (-steepest / 2, steepest))
     slope = jnp.maximum(slope, 0)  # a third of it is level
-    terrain = Terrain(rougher * bumps, jnp.full_like(bumps, varied.tile_m), rougher * slope)
-    force, torque = _any_direction(keys[1], varied.force_n), _any_direction(keys[2], varied.torque_nm)
-    return World(terrain, friction, payload, strength, force, torque)
+    return Tiles(difficulty * bumps_m, jnp.full_like(bumps_m, ranges.tile_m), difficulty * slope)
 
 
-def draw_start(key: jax.Array, robot: Robot, terrain: Terrain | Course) -> Body:
+def draw_world(key: jax.Array, ranges: Randomisation, hardware: Hardware, ground: Ground) -> World:
+    keys = jax.random.split(key, 3)
+    friction, payload_kg, strength = uniform(keys[0], ranges.friction, ranges.payload_kg, hardware.motor_strength)
+    force_n, torque_nm = _any_direction(keys[1], ranges.force_n), _any_direction(keys[2], ranges.torque_nm)
+    return World(ground, friction, payload_kg, strength, force_n, torque_nm)
+
+
+def draw_start(key: jax.Array, robot: Robot, ground: Ground) -> Body:
     """Near the default pose, facing anywhere, just clear of the ground."""
-    area = (-START_AREA_TILES, START_AREA_TILES)
-    draw = uniform(key, area, area, (-np.pi, np.pi), (0, START_POSE_RAD), *[(-1, 1)] * 12)
-    (x, y), yaw = draw[:2] * terrain.tile_m, draw[2]
+    draw = uniform(key, (-1, 1), (-1, 1), (-np.pi, np.pi), (0, START_POSE_RAD), *[(-1, 1)] * 12)
+    x, y, yaw = ground.start_place(*draw[:3])
     forward, left = robot.model.body_pos[robot.links[:, :2], :2].sum(axis=1).T
-    if isinstance(terrain, Course):  # mostly across the gaps, not along one
-        yaw = jnp.where(terrain.gap_m > 0, yaw / 4, yaw)
     hips = x + jnp.cos(yaw) * forward - jnp.sin(yaw) * left, y + jnp.sin(yaw) * forward + jnp.cos(yaw) * left
-    z = surface(terrain, *hips)[0].max() + 1.03 * robot.standing_height_m
+    z = ground.height(*hips).max() + 1.03 * robot.standing_height_m
     trunk = jnp.array([x, y, z, jnp.cos(yaw / 2), 0, 0, jnp.sin(yaw / 2)])
     return Body(jnp.concatenate([trunk, robot.anatomy.default_pose + draw[3] * draw[4:]]), jnp.zeros(18), jnp.zeros(18))

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qw_jax.sim import motor_noise as noise
+from qw_jax.robots import motor_noise as noise
 from qw_jax.tasks.moment import Moment
 
 Reward = Callable[[Moment], jax.Array]

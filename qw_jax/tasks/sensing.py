@@ -5,8 +5,8 @@ import math
 import jax
 import jax.numpy as jnp
 
-from qw_jax.control.signals import Sensors
-from qw_jax.sim.physics import Body
+from qw_jax.physics.state import Body
+from qw_jax.robots.signals import Sensors
 from qw_jax.tasks.settings import Hardware
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from qw_jax.robots.signals import SENSOR_NOISE
 from qw_jax.settings import (
     Count,
     LatencyMs,
@@ -15,7 +16,6 @@ from qw_jax.settings import (
     Span,
     settings,
 )
-from qw_jax.sim.settings import SENSOR_NOISE
 
 
 @settings
@@ -47,6 +47,8 @@ class Commands:
 
 @settings
 class Randomisation:
+    """Domain randomization."""
+
     payload_kg: Span = (-0.4, 0.4)
     """Mass added to the trunk."""
     friction: PositiveSpan = (0.4, 0.7)
@@ -188,7 +190,7 @@ class Tolerances:
 @settings
 class TaskSettings:
     substeps: Count = 4
-    """Physics steps for each step of the policy."""
+    """Physics steps for each step of the policy: the decimation."""
     episode_s: Positive = 10.0
     """Length of an episode."""
     speed_tolerance: Positive = 0.06
@@ -205,4 +207,6 @@ class TaskSettings:
     """A step's total reward is never below zero, so that falling never pays."""
     blind_share: Share = 0.15
     """The share of episodes in which a gait goes without its height map."""
+    terminations: tuple[str, ...] = ("tilted", "sunk")
+    """What ends an episode as a fall: tilted, sunk, or terms that your own code registers."""
     tolerances: Tolerances = Tolerances()

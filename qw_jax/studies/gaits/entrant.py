@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
+from qw_jax.evaluation.drivers import Driver
 from qw_jax.machine import usable_cores
-from qw_jax.recipes.policy import Policy, open_policy
-from qw_jax.sim.drivers import Driver
-from qw_jax.sim.robot import Robot, load_robot
+from qw_jax.recipes.policies import open_policy
+from qw_jax.robots.robot import Robot, load_robot
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.settings import Conditions
 from qw_jax.studies.tables import Figures
@@ -33,7 +34,7 @@ class GaitJudge(Judge):
         return self.policy.controller.metadata.get("gait_names") or []
 
 
-def top_speed_m_s(policy: Policy, frequency_hz: float | None) -> float:
+def top_speed_m_s(policy: StoredPolicy, frequency_hz: float | None) -> float:
     top = policy.controller.metadata["command_limits"][0][1]
     if "frequency" in policy.controller.inputs:
         (gait,) = policy.recipe.controller.gaits.values()

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.grounds import COURSES
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.grounds import COURSES
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits import level, terrain, transitions
 from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.gaits.speed_ramp import RAMP_RUNS, speed_ramp
@@ -42,7 +42,7 @@ def summarise(records: Mapping[str, list[Figures]]) -> Figures:
     }
 
 
-def evaluate_gaits(policy: Policy, chosen: EvalSettings) -> tuple[Figures, Trace | None]:
+def evaluate_gaits(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures, Trace | None]:
     """The figures, and the trace of the speed ramp."""
     entrant = Entrant(policy.file.resolve(), chosen.seed, chosen)
     judge = entrant.judge()

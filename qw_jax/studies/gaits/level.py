@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
 from qw_jax.studies.gaits.entrant import GaitJudge, forward
 from qw_jax.studies.protocols import finite
 from qw_jax.studies.tables import PAPER_SPEEDS_M_S, Figures, spread

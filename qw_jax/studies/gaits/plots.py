@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from qw_jax.control.anatomy import LEGS
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.robots.anatomy import LEGS
 from qw_jax.studies.gaits.speed_ramp import TIMES_S, ramp_command
 from qw_jax.studies.plots import legend_above, panels
 from qw_jax.studies.tables import Figures

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
 from qw_jax.studies.gaits.entrant import GaitJudge
 from qw_jax.studies.tables import Figures, spread
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qw_jax.sim.grounds import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
-from qw_jax.sim.rollout import Simulation
-from qw_jax.sim.trace import heading_rad
+from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
+from qw_jax.evaluation.simulation import Simulation
+from qw_jax.evaluation.trace import heading_rad
 from qw_jax.studies.gaits.entrant import ACCELERATION_M_S2, GaitJudge, forward
 from qw_jax.studies.tables import Figures
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from qw_jax.sim.rollout import Simulation
+from qw_jax.evaluation.simulation import Simulation
 from qw_jax.studies.gaits.entrant import GaitJudge, forward
 from qw_jax.studies.gaits.level import joint_power_w
 from qw_jax.studies.gaits.speed_ramp import TOP_M_S

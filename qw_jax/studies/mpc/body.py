@@ -5,7 +5,7 @@ import math
 import mujoco
 import numpy as np
 
-from qw_jax.sim.robot import Robot
+from qw_jax.robots.robot import Robot
 
 
 def cross_matrix(vectors: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qw_jax.sim.motors import smooth_friction
-from qw_jax.sim.robot import Robot
+from qw_jax.robots.motors import smooth_friction
+from qw_jax.robots.robot import Robot
 from qw_jax.studies.mpc.body import Body, cross_matrix
 from qw_jax.studies.mpc.forces import ForcePlanner
 from qw_jax.studies.mpc.settings import MpcSettings

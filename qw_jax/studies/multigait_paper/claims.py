@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from qw_jax.sim.grounds import COURSES
+from qw_jax.evaluation.grounds import COURSES
 from qw_jax.studies.gaits.level import AVERAGED_SPEEDS_M_S, SPEEDS_M_S, at_speed, average_costs, held_speeds
 from qw_jax.studies.multigait_paper.confidence import order, order_of_shares, with_interval
 from qw_jax.studies.multigait_paper.controllers import CONTROLLERS

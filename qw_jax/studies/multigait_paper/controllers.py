@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from qw_jax.recipes.policy import Policy
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits.entrant import Entrant
 from qw_jax.studies.multigait_paper.published import SINGLE_GAITS
 from qw_jax.studies.settings import Conditions
@@ -31,11 +31,11 @@ CONTROLLERS = {
 }
 
 
-def entrant(name: str, policy: Policy, stem: Path) -> Entrant:
+def entrant(name: str, policy: StoredPolicy, stem: Path) -> Entrant:
     """A controller that is made from the policy's parts is written beside `stem`."""
     if name == CONTROLLERS[name].recipe:
         return Entrant(policy.file.resolve())
-    from qw_jax.recipes import variants  # only this needs JAX
+    from qw_jax.recipes.multigait import variants  # only this needs JAX
 
     kind, frequency_hz = SINGLE_GAITS.get(name, (name, None))
     if not (file := stem.with_name(f"{stem.name}-{kind}.onnx")).exists():

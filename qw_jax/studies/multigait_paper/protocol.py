@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from qw_jax.sim.grounds import COURSES
+from qw_jax.evaluation.grounds import COURSES
 from qw_jax.studies.gaits import level, terrain, transitions
 from qw_jax.studies.gaits.entrant import Entrant, Job
 from qw_jax.studies.gaits.evaluation import summarise

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from qw_jax import runtime
 from qw_jax.errors import InputError, unknown
-from qw_jax.recipes.policy import Policy, open_policy
+from qw_jax.recipes.policies import open_policy
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.multigait_paper import claims, report
 from qw_jax.studies.multigait_paper.claims import OURS, Results
@@ -21,7 +22,7 @@ from qw_jax.studies.tables import Figures
 ROBOTS, TRIES, SEEDS = ("a1", "lite3"), 20, 1
 CORE_STEPS_PER_S = 10_000  # a round figure for a gait policy
 
-Policies = dict[tuple[str, str], list[Policy]]  # each seed's, by robot and recipe
+Policies = dict[tuple[str, str], list[StoredPolicy]]  # each seed's, by robot and recipe
 
 log = logging.getLogger(__name__)
 

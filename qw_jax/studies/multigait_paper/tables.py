@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from qw_jax.sim.grounds import COURSES
+from qw_jax.evaluation.grounds import COURSES
 from qw_jax.studies.gaits.level import COSTS, at_speed, average_costs, held_speeds
 from qw_jax.studies.multigait_paper import published
 from qw_jax.studies.multigait_paper.claims import OURS, Results, shared_costs

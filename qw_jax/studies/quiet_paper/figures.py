@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.plots import panels, shade_contacts
 from qw_jax.studies.protocols import Judge
 from qw_jax.studies.quiet_paper import published
@@ -73,7 +73,7 @@ def level_against_ramp(seeds: Seeds, dials: Sequence[Figures]) -> Figure:
     return _one_legend(figure)
 
 
-def one_step(policy: Policy, trace: Trace) -> Figure | None:
+def one_step(policy: StoredPolicy, trace: Trace) -> Figure | None:
     """The right foreleg from mid-stance to mid-stance, with touchdown at time zero."""
     landings = step_landings(trace, Judge(policy).least_step_m)
     if len(landings) < 3:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.gaits.entrant import Entrant, Job, run_jobs
 from qw_jax.studies.measures import find_swings, real_steps
 from qw_jax.studies.protocols import Judge
@@ -25,7 +25,7 @@ def walks(figures: Figures) -> bool:
     return figures["steps_per_s"] >= 1 and figures["slip_share"] < 0.2
 
 
-def gain_scales(policy: Policy, trace: Trace) -> np.ndarray:
+def gain_scales(policy: StoredPolicy, trace: Trace) -> np.ndarray:
     """The right foreleg's three, from 0 (softest) to 1, in the first run."""
     softest, firmest = policy.recipe.controller.kp
     return (trace.kp[:, 0, 3 * FOOT : 3 * FOOT + 3] - softest) / (firmest - softest)
@@ -37,7 +37,7 @@ def step_landings(trace: Trace, least_height_m: float) -> np.ndarray:
     return swings.landing[(swings.run == 0) & (swings.foot == FOOT) & real_steps(swings, least_height_m)]
 
 
-def _gain_phases(policy: Policy, trace: Trace, landings: np.ndarray) -> dict[str, Any]:
+def _gain_phases(policy: StoredPolicy, trace: Trace, landings: np.ndarray) -> dict[str, Any]:
     """Mean gain scale in the three parts of a step that the paper's Fig. 5 names."""
     scales, contact = gain_scales(policy, trace).mean(axis=1), trace.contact[:, 0, FOOT]
     landing = np.zeros_like(contact)
@@ -55,7 +55,7 @@ def _ramp(judge: Judge) -> list[Figures]:
     return [{"steepest_ramp_deg": judge.steepest_ramp_deg()}]
 
 
-def study_policy(policy: Policy, runs: int) -> tuple[Figures, Trace]:
+def study_policy(policy: StoredPolicy, runs: int) -> tuple[Figures, Trace]:
     judge, recipe, entrant = Judge(policy, threads=1), policy.recipe, Entrant(policy.file.resolve())
     speeds = FIG_3_SPEEDS_M_S if recipe.recipe in FIG_3_RECIPES else ()
     # Workers start on these at once, while this process takes the walk whose trace it keeps.

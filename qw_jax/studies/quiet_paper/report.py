@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from qw_jax.recipes.policy import Policy
-from qw_jax.sim.trace import Trace
+from qw_jax.evaluation.trace import Trace
+from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.dial import dial_tables
 from qw_jax.studies.page import Block, Plot, Sounds, render_page
 from qw_jax.studies.quiet_paper import claims, figures, published
@@ -55,7 +55,7 @@ def _each_policy(seeds: Seeds) -> Table:
 
 
 def render(
-    seeds: Seeds, dials: Sequence[Figures], examples: Mapping[str, tuple[Policy, Trace]], provenance: str
+    seeds: Seeds, dials: Sequence[Figures], examples: Mapping[str, tuple[StoredPolicy, Trace]], provenance: str
 ) -> str:
     step = figures.one_step(*examples["quiet"]) if "quiet" in examples else None
     sections: dict[str, list[Block]] = {

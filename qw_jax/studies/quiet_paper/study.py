@@ -8,7 +8,7 @@ from typing import Any
 
 from qw_jax import runtime
 from qw_jax.errors import InputError, unknown
-from qw_jax.recipes.policy import open_policy
+from qw_jax.recipes.policies import open_policy
 from qw_jax.studies.dial import evaluate_dial
 from qw_jax.studies.quiet_paper import claims, report
 from qw_jax.studies.quiet_paper.protocol import study_policy

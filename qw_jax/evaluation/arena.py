@@ -1,0 +1,72 @@
+"""The evaluation scene for C MuJoCo: the robot with all its collision geometry, on real terrain geoms."""
+
+import mujoco
+
+from qw_jax.evaluation.grounds import BALL_KG, BALL_RADIUS_M, Ground
+from qw_jax.robots.robot import Robot
+
+TIMESTEP_S = 0.001
+_OBJECT, _SENSOR, _GEOM = mujoco.mjtObj, mujoco.mjtSensor, mujoco.mjtGeom
+_EVERYTHING = 2**31 - 1  # as a collision mask: whichever bits a robot's own file uses
+_FOUND, _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
+_STRONGEST = 2  # MuJoCo's `reduce="maxforce"`
+# Where things are in the scene's sensor data: 13 numbers for each foot, then 1 for the trunk.
+TOUCHING, LOAD, POSITION, VELOCITY, SPIN = 0, 1, slice(4, 7), slice(7, 10), slice(10, 13)
+FOOT_SENSORS = 13
+
+
+def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
+    checks = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": [0.82, 0.72, 0.58], "rgb2": [0.76, 0.66, 0.52]}
+    spec.add_texture(name="qw_floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=64, height=64, **checks)
+    material = spec.add_material(name="qw_floor", texuniform=True, texrepeat=[10, 10])
+    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "qw_floor"
+    sky = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT, "rgb1": [0.62, 0.72, 0.84], "rgb2": [0.8, 0.85, 0.9]}
+    spec.add_texture(name="qw_sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=32, height=192, **sky)
+    spec.visual.headlight.ambient = [0.5] * 3
+    spec.visual.quality.shadowsize = 2048  # the default is slow without a GPU
+    friction = [ground.friction, 0.005, 0.0001]
+    shared = {"material": "qw_floor", "friction": friction, "contype": _EVERYTHING, "conaffinity": _EVERYTHING}
+    spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.1], pos=[0, 0, ground.floor_m], **shared)
+    for shape in ground.shapes(spec):
+        spec.worldbody.add_geom(**shape, **shared)
+
+
+def _add_ball(spec: mujoco.MjSpec) -> None:
+    """It comes last in `qpos` and `qvel`, and waits out of the way."""
+    ball = spec.worldbody.add_body(name="qw_ball", pos=[0, -20, BALL_RADIUS_M])
+    ball.add_freejoint()
+    inertia = [0.4 * BALL_KG * BALL_RADIUS_M**2] * 3
+    ball.mass, ball.inertia, ball.ipos, ball.explicitinertial = BALL_KG, inertia, [0, 0, 0], True
+    solid = {"contype": _EVERYTHING, "conaffinity": _EVERYTHING, "mass": BALL_KG}
+    ball.add_geom(type=_GEOM.mjGEOM_SPHERE, size=[BALL_RADIUS_M, 0, 0], rgba=[0.8, 0.25, 0.2, 1], **solid)
+    for key in spec.keys:
+        if len(key.qpos):
+            key.qpos = [*key.qpos, *ball.pos, 1, 0, 0, 0]
+        key.qvel = []
+
+
+def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
+    """The robot's joints, bodies and keyframe keep their ids. Its actuators are off: motors apply joint torques."""
+    spec = mujoco.MjSpec.from_string(robot.xml)
+    for element in [*spec.worldbody.geoms, *spec.worldbody.lights, *spec.sensors]:
+        spec.delete(element)
+    _add_ground(spec, ground)
+    if ground.has_ball:
+        _add_ball(spec)
+    spec.option.timestep, spec.option.iterations, spec.option.tolerance = TIMESTEP_S, 100, 1e-8
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ACTUATION
+
+    world = {"objtype": _OBJECT.mjOBJ_BODY, "objname": "world", "type": _SENSOR.mjSENS_CONTACT}
+    for name in robot.anatomy.foot_names:
+        spec.geom(name).friction[0] = ground.friction  # MuJoCo takes the larger friction, or that of a priority geom
+        fields = [_FOUND | _FORCE, _STRONGEST, 1]
+        spec.add_sensor(reftype=_OBJECT.mjOBJ_GEOM, refname=name, intprm=fields, **world)
+        for kind in (_SENSOR.mjSENS_FRAMEPOS, _SENSOR.mjSENS_FRAMELINVEL, _SENSOR.mjSENS_FRAMEANGVEL):
+            spec.add_sensor(type=kind, objtype=_OBJECT.mjOBJ_GEOM, objname=name)
+    trunk = spec.bodies[robot.trunk]
+    trunk.add_light(
+        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, pos=[0.3, -0.5, 2], dir=[-0.15, 0.25, -1], diffuse=[0.4] * 3
+    )
+    trunk.name = trunk.name or "qw_trunk"
+    spec.add_sensor(reftype=_OBJECT.mjOBJ_BODY, refname=trunk.name, intprm=[_FOUND, 0, 1], **world)
+    return spec.compile()

@@ -1,0 +1,260 @@
+"""Several gaits' policies under one clock, and the selector that picks a gait and its frequency."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qw_jax.control import mirror
+from qw_jax.control.mirror import Features
+from qw_jax.control.network import MLP, Weights, within
+from qw_jax.control.policy import Policy, Tensors, sensors_in
+from qw_jax.control.settings import SelectorSettings
+from qw_jax.control.terms import Carry, Percept
+from qw_jax.recipes.multigait.clock import GaitClock
+from qw_jax.recipes.multigait.encoder import Encoder
+from qw_jax.recipes.multigait.height_scan import GRID_M, Relief, map_features
+from qw_jax.recipes.multigait.rewards import ease
+from qw_jax.recipes.shared.clock import Pattern, wrap
+from qw_jax.recipes.shared.dial import Dial
+from qw_jax.robots.signals import Sensors
+
+SELECTION = "selection"  # its name in the carry
+FRAMES_APART = 5  # the selector reads every fifth frame of the history
+TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
+INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
+ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certain
+# Slow strides fare worse at edges than training shows, so each hertz up to this adds 1 to the rough reward.
+BRISK_HZ = 2.1
+TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
+LEAST_LOGIT = 90.0
+MOST_LOGIT = 8.0  # of the network, whose outputs otherwise grow until they drown the survey
+LEVEL_LOGIT_SCALE, DIAL_LOGIT_SCALE = 0.05, 0.6  # the survey knows only the middle of a dial
+LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
+COPING_SHARE = 0.15  # a gait that would miss the speed by more than this is not kept waiting
+
+
+class Survey(NamedTuple):
+    """What each choice did: (speed, choice). All but `rough_reward` are from level ground."""
+
+    cost: np.ndarray  # of transport
+    reward: np.ndarray  # the selector's, per second
+    rough_reward: np.ndarray  # on the hardest courses
+    miss_m_s: np.ndarray  # of the mean speed
+    feasible: np.ndarray
+    hand_over: np.ndarray | None = None  # (gait, gait) the beat at which the first best gives way to the second
+
+    @property
+    def tables(self) -> tuple[np.ndarray, ...]:
+        return self.cost, self.reward, self.rough_reward, self.miss_m_s, self.feasible
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> "Survey":
+        """From `survey.json`, or from a policy file's metadata."""
+        return Survey(**{name: np.array(values) for name, values in dict(data["survey"]).items()})
+
+
+class Selection(NamedTuple):
+    """The selector's memory. Zeros start it."""
+
+    choice: jax.Array  # one-hot
+    mix: jax.Array  # the weight of each gait's action
+    ticks: jax.Array  # (1,) steps of the policies until the next choice
+
+
+def joined_logits(output: jax.Array, given: dict[str, jax.Array]) -> jax.Array:
+    """The network's output, on top of the selector's `prior` and times its `logit_scale`."""
+    return given["prior"] + given["logit_scale"] * MOST_LOGIT * jnp.tanh(output / MOST_LOGIT)
+
+
+def _lookup(shares: jax.Array, table: Any) -> jax.Array:
+    """A blend of a table's rows. An accelerator's usual precision would round them."""
+    return jnp.matmul(shares, table, precision="highest")
+
+
+@dataclass(frozen=True, eq=False)
+class Selector(Policy):
+    """Every gait's policy has the form of `controller`. Without a survey it knows its sizes, but cannot act."""
+
+    survey: Survey | None = None
+
+    @property
+    def settings(self) -> SelectorSettings:
+        assert self.controller.settings.selector
+        return self.controller.settings.selector
+
+    @property
+    def steps_per_choice(self) -> int:
+        return self.controller.settings.steps_per_choice
+
+    @cached_property
+    def choices(self) -> list[tuple[str, float]]:
+        """Each gait at each of its frequencies."""
+        gaits, count = self.controller.settings.gaits, self.settings.frequencies
+        return [(name, float(hz)) for name, g in gaits.items() for hz in np.linspace(*g.frequency_hz, count).round(4)]
+
+    @cached_property
+    def speeds_m_s(self) -> np.ndarray:
+        """Those of the survey."""
+        count = self.settings.speeds
+        return (np.arange(1, count + 1) * self.controller.command_limits[0, 1] / count).astype(np.float32)
+
+    @cached_property
+    def patterns(self) -> np.ndarray:
+        """(choice, 12) the offsets, swing shares and frequencies."""
+        with jax.ensure_compile_time_eval():
+            rows = [Pattern.of(self.controller.settings.gaits[name], hz) for name, hz in self.choices]
+        return np.array(rows, np.float32).reshape(-1, 12)
+
+    @cached_property
+    def _gait_of_choice(self) -> np.ndarray:
+        gaits = len(self.controller.settings.gaits)
+        return np.repeat(np.eye(gaits, dtype=np.float32), self.settings.frequencies, axis=0)
+
+    @cached_property
+    def network(self) -> MLP:
+        def seen() -> Features:
+            return self.observation(
+                self.init(), self.controller.resting_sensors(), jnp.zeros(3), jnp.zeros(len(GRID_M))
+            )
+
+        return MLP(mirror.of(seen), self.settings.hidden, mirror.flips(*[1] * len(self.choices)))
+
+    def init(self) -> Carry:
+        selection = Selection(
+            jnp.zeros(len(self.choices)), jnp.zeros(len(self.controller.settings.gaits)), jnp.zeros(1)
+        )
+        return self.controller.init() | {SELECTION: selection}
+
+    def survey_data(self) -> dict[str, Any]:
+        """The `survey` and `feasible` entries of `survey.json` and of the file's metadata."""
+        assert self.survey
+        speeds = self.speeds_m_s.astype(float).round(4)
+        return {
+            "survey": {name: x.tolist() for name, x in self.survey._asdict().items() if x is not None},
+            "feasible": [
+                {"gait": gait, "frequency_hz": hz, "speeds_m_s": [speeds[fits].min(), speeds[fits].max()]}
+                for (gait, hz), fits in zip(self.choices, self.survey.feasible.T, strict=True)
+                if fits.any()
+            ],
+        }
+
+    def metadata(self) -> dict[str, Any]:
+        return super().metadata() | self.survey_data()
+
+    def observation(self, carry: Carry, sensors: Sensors, command: jax.Array, heights: jax.Array) -> Features:
+        """The network's inputs: the command, the gaits' context, the map, some of the history and the last choice."""
+        controller, window = self.controller, carry[Encoder.name]
+        now = controller.percept(carry, sensors, command)
+        frame = mirror.chain([now.reading.mirror, controller.action_mirror])
+        return mirror.join(
+            Features(controller.clipped(command) * (2 / controller.command_scale), mirror.COMMAND),
+            controller.context(now),
+            map_features(heights),
+            *(Features(window[i : i + frame.size], frame) for i in range(0, len(window), FRAMES_APART * frame.size)),
+            mirror.unchanged(2 * carry[SELECTION].choice),
+        )
+
+    def logit_terms(self, carry: Carry, command: jax.Array) -> dict[str, jax.Array]:
+        """What `joined_logits` takes. On level ground, where the survey is exact, the network only breaks ties."""
+        on_level = DIAL_LOGIT_SCALE if Dial.name in carry else LEVEL_LOGIT_SCALE
+        return {"prior": self._prior(carry, command), "logit_scale": 1 - (1 - on_level) * self._ease(carry)}
+
+    def _prior(self, carry: Carry, command: jax.Array) -> jax.Array:
+        """Logits from the survey alone, which are all that a state machine has.
+
+        They rule out what is infeasible. A state machine goes by the cost on level ground, wherever it is.
+        """
+        assert self.survey
+        measured = -self.survey.reward if self.settings.learned else self.survey.cost
+        rough = self.survey.rough_reward + np.minimum([hz for _, hz in self.choices], BRISK_HZ)
+        barred = INFEASIBLE * (2 + self.survey.miss_m_s)
+        tables = (np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * rough))
+        on_level, among_obstacles = (
+            (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
+        )
+        level = self._ease(carry) if self.settings.learned else 1.0
+        between = self._between_speeds(carry, command)
+        handicaps = level * _lookup(between, on_level) + (1 - level) * _lookup(between, among_obstacles)
+        return LOYALTY * carry[SELECTION].choice + jnp.maximum(jnp.min(handicaps) - handicaps, -LEAST_LOGIT)
+
+    def _between_speeds(self, carry: Carry, command: jax.Array) -> jax.Array:
+        """Weights on the survey's speeds. A choice must last until the next one, by when the robot may go faster."""
+
+        def pace(after_s: float) -> jax.Array:
+            wanted = self.controller.filtered_command(carry, command, after_s)
+            return jnp.maximum(jnp.sqrt(jnp.sum(wanted[:2] * wanted[:2])), TURN_RADIUS_M * jnp.abs(wanted[2]))
+
+        speeds = self.speeds_m_s
+        speed = jnp.clip(jnp.maximum(pace(0), pace(1 / self.settings.rate_hz)), speeds[0], speeds[-1])
+        return jnp.maximum(1 - jnp.abs(speeds - speed) / speeds[0], 0)
+
+    def _ease(self, carry: Carry) -> jax.Array:
+        return ease(2 * carry[Relief.name])
+
+    def follow(self, carry: Carry, command: jax.Array) -> Carry:
+        """One step towards the choice. The clock takes its pattern, and the mix its gait: at once or over `blend_s`."""
+        clock, selection = carry[GaitClock.name], carry[SELECTION]
+        wanted = _lookup(selection.choice, self._gait_of_choice)
+        most = 1 / max(1, self.settings.blend_s * self.controller.settings.rate_hz)
+        others = jnp.maximum(selection.mix - most, 0) * (1 - wanted)
+        row, mix = _lookup(selection.choice, self.patterns), others + wanted * (1 - jnp.sum(others))
+        if self.survey and self.survey.hand_over is not None:
+            waits = self._waits(carry, wanted, command)
+            row, mix = jnp.where(waits, jnp.concatenate(clock.pattern), row), jnp.where(waits, selection.mix, mix)
+        changed = clock._replace(pattern=Pattern(row[:4], row[4:8], row[8:]))
+        return carry | {GaitClock.name: changed, SELECTION: selection._replace(mix=mix)}
+
+    def _waits(self, carry: Carry, wanted: jax.Array, command: jax.Array) -> jax.Array:
+        """A new gait waits for the beat at which it jolts the joints least, as long as the old one keeps up."""
+        assert self.survey
+        clock, mix = carry[GaitClock.name], carry[SELECTION].mix
+        since = wrap(clock.beat[0] - jnp.sum(_lookup(mix, self.survey.hand_over) * wanted))
+        at_beat = since < 1.5 * clock.pattern.frequency_hz[0] / self.controller.settings.rate_hz
+        running = jnp.where(jnp.abs(self.patterns - jnp.concatenate(clock.pattern)).sum(axis=1) < 1e-3, 1.0, 0.0)
+        copes = (self.survey.miss_m_s < COPING_SHARE * self.speeds_m_s[:, None]).astype(np.float32)
+        keeps_up = jnp.sum(_lookup(self._between_speeds(carry, command), copes) * running) > 0.5
+        return (jnp.sum(mix * wanted) <= 0) & (jnp.max(clock.stepping) > 0) & keeps_up & ~at_beat
+
+    def carry_out(
+        self, weights: Weights, carry: Carry, sensors: Sensors, command: jax.Array
+    ) -> tuple[Carry, Percept, jax.Array]:
+        """One step under the present choice, in training as in the file: the carry to observe from, and the action.
+
+        Each policy reads its own gait off the clock's beat. The phases in between two gaits would topple it.
+        """
+        carry = self.follow(carry, command)
+        now, action = self.controller.observe(carry, sensors, command), jnp.zeros(())
+        for i, (name, gait) in enumerate(self.controller.settings.gaits.items()):
+            seated = now.carry | {GaitClock.name: now.carry[GaitClock.name].seated(gait)}
+            action += carry[SELECTION].mix[i] * self.controller.action(
+                within(weights, name), now._replace(carry=seated)
+            )
+        return carry, now, action
+
+    def act(self, weights: Weights, carry: Carry, inputs: Tensors) -> tuple[Percept, jax.Array, Tensors]:
+        carry = self._choose(weights, carry, inputs)
+        carry, now, action = self.carry_out(weights, carry, sensors_in(inputs), inputs["command"])
+        mix = carry[SELECTION].mix
+        beliefs = [
+            self.controller.learned_outputs(within(weights, name), now) for name in self.controller.settings.gaits
+        ]
+        outputs: dict[str, Any] = {
+            name: sum(mix[i] * each[name] for i, each in enumerate(beliefs)) for name in beliefs[0]
+        }
+        return now, action, outputs | {"gait": mix}
+
+    def _choose(self, weights: Weights, carry: Carry, inputs: Tensors) -> Carry:
+        """The likeliest choice, whenever one is due."""
+        selection, given = carry[SELECTION], self.logit_terms(carry, inputs["command"])
+        logits = given["prior"]
+        if self.settings.learned:
+            seen = self.observation(carry, sensors_in(inputs), inputs["command"], inputs["heights"]).values
+            logits = joined_logits(self.network.forward(within(weights, "selector"), seen), given)
+        rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
+        best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
+        ticks = jnp.where(due, float(self.steps_per_choice), selection.ticks) - 1
+        return carry | {SELECTION: Selection(jnp.where(due, best, selection.choice), selection.mix, ticks)}

@@ -1,0 +1,143 @@
+"""The controllers of "Learning Quiet Walking for a Small Home Robot" (Watanabe et al., ICRA 2025), and one of ours."""
+
+from dataclasses import replace
+
+from qw_jax.control.settings import ControllerSettings, Gait
+from qw_jax.learn.settings import PPOSettings
+from qw_jax.runs.recipe import Recipe
+from qw_jax.tasks.settings import Commands, Curriculum, Randomisation, TaskSettings
+
+WALKING = {
+    "track_speed": 1.0,
+    "track_yaw": 1.0,
+    "torque": -0.015,
+    "vertical_speed": -3.0,
+    "tilt": -5.0,
+    "roll_pitch_rate": -0.05,
+    "foot_slip": -0.15,
+    "collisions": -10.0,
+    "air_time": 2.0,
+    "target_change": -0.02,
+    "gain_change": -0.005,
+}
+MILD = {"touchdown_speed": -5.0, "joint_acceleration": -2e-7, "trunk_acceleration": -5e-5}
+STRICT = {"touchdown_speed": -25.0, "joint_acceleration": -4e-7, "trunk_acceleration": -1e-4}
+FIXED_GAINS = ControllerSettings(kp=(5.0, 5.0), kd=(0.04, 0.04))  # the middle of the proposed policy's range
+
+QUIET = Recipe(
+    recipe="quiet",
+    robot="aibo",
+    steps=12_000_000,
+    task=TaskSettings(speed_lead=1.18),
+    rewards=WALKING | MILD,
+    curriculum=Curriculum(rewards=STRICT),
+)
+BASELINE = replace(
+    QUIET, recipe="baseline", controller=FIXED_GAINS, task=TaskSettings(), rewards=WALKING, curriculum=Curriculum()
+)
+FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
+MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
+STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
+NO_SWITCHES = replace(QUIET, recipe="no-switches", controller=ControllerSettings(switches=False))
+WIDE_FRICTION = replace(QUIET, recipe="wide-friction", randomisation=Randomisation(friction=(0.2, 0.9)))
+HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bumps_m=(0.002, 0.03)))
+
+# A clock keeps it stepping, so that the penalties can be far stricter than the paper's without making it stand.
+WHISPER = replace(
+    QUIET,
+    recipe="whisper",
+    steps=15_000_000,
+    controller=ControllerSettings(gyro=True, impatience=False, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
+    task=TaskSettings(
+        speed_tolerance=0.01, speed_lead=1.1, yaw_tolerance=0.2, swing_height_m=0.0062, clip_reward=False
+    ),
+    commands=Commands(vx=(-0.12, 0.15), vy=(-0.1, 0.1), yaw_rate=(-0.5, 0.5), slowest_m_s=0.04, slowest_rad_s=0.15),
+    randomisation=Randomisation(
+        bumps_m=(0.0, 0.002), tile_m=0.15, calm_share=0.6, slope_deg=7.5, push_m_s=0.1, force_n=0.2, torque_nm=0.03
+    ),
+    rewards={name: weight for name, weight in (WALKING | MILD).items() if name != "air_time"}
+    | {"alive": 2.0, "track_speed": 3.0, "tilt": -2.0, "pose": -0.1, "gain_change": -0.02, "stand_still": -0.1}
+    | {"swing_arc": -0.7, "touchdown_speed": -10.0, "sinking_speed": -5.0},
+    curriculum=Curriculum(
+        rewards=STRICT | {"touchdown_speed": -400.0, "approach_speed": -80.0, "sinking_speed": -70.0},
+        threshold=1.4,
+        ramp_iterations=250,
+    ),
+    ppo=PPOSettings(discount=0.98, std_learning_rate=2.2e-3),
+)
+
+# For its size, a dog of 15 kg at 0.5 m/s walks three times as fast as the aibo does, so it has its own values.
+QUIET_LARGE = Recipe(
+    recipe="quiet",
+    robot="go2",
+    steps=10_000_000,
+    controller=ControllerSettings(
+        rate_hz=50,
+        kp=(20.0, 46.0),
+        kd=(0.6, 1.0),
+        gyro=True,
+        impatience=False,
+        gait=Gait(frequency_hz=1.7, swing_share=0.45),
+        joint_speed_rad_s=10.0,
+    ),
+    task=TaskSettings(speed_tolerance=0.12, yaw_tolerance=0.25, swing_height_m=0.045, clip_reward=False),
+    commands=Commands(vx=(-0.6, 0.8), vy=(-0.5, 0.5), yaw_rate=(-0.8, 0.8), slowest_m_s=0.2, every_s=4.0),
+    randomisation=Randomisation(
+        payload_kg=(-1.0, 2.0),
+        friction=(0.5, 1.25),
+        bumps_m=(0.0, 0.01),
+        tile_m=0.4,
+        slope_deg=7.5,
+        push_m_s=0.3,
+        push_every_s=6.0,
+        force_n=2.0,
+        torque_nm=0.5,
+        calm_share=0.6,
+    ),
+    rewards={
+        "alive": 2.0,
+        "track_speed": 3.0,
+        "track_yaw": 1.0,
+        "swing_arc": -0.8,
+        "stand_still": -0.3,
+        "pose": -0.2,
+        "tilt": -5.0,
+        "vertical_speed": -1.0,
+        "roll_pitch_rate": -0.05,
+        "torque": -1e-4,
+        "foot_slip": -0.1,
+        "collisions": -3.0,
+        "target_change": -0.05,
+        "gain_change": -0.02,
+        "touchdown_speed": -0.5,
+        "joint_acceleration": -2e-7,
+        "trunk_acceleration": -5e-5,
+    },
+    curriculum=Curriculum(
+        rewards={
+            "touchdown_speed": -20.0,
+            "approach_speed": -3.0,
+            "sinking_speed": -1.5,
+            "joint_acceleration": -4e-7,
+            "trunk_acceleration": -1e-4,
+        },
+        threshold=1.3,
+        ramp_iterations=250,
+    ),
+    ppo=PPOSettings(discount=0.97, std_learning_rate=2.2e-3),
+)
+
+RECIPES = {
+    recipe.recipe: (recipe, about)
+    for recipe, about in [
+        (QUIET, "The quiet-walking paper's proposed controller."),
+        (BASELINE, "Its RL baseline: fixed gains, no noise terms, no curriculum."),
+        (FIXED_PD, "quiet with fixed gains."),
+        (MILD_ONLY, "quiet with only the first phase's penalties."),
+        (STRICT_ONLY, "quiet with the second phase's penalties from the start."),
+        (NO_SWITCHES, "quiet without paw switches."),
+        (WIDE_FRICTION, "quiet with friction from 0.2 to 0.9."),
+        (HIGH_BUMPS, "quiet with bumps up to 3 cm."),
+        (WHISPER, "Ours: quieter than the paper's, and sure-footed on ramps."),
+    ]
+}

@@ -1,0 +1,1 @@
+"""The terms that recipes of both papers use."""
