@@ -17,7 +17,7 @@ def main(argv: list[str]) -> None:
     file = api.export(given.policy, given.out, flat=given.flat, force=given.force)
     written = [file]
     if given.flat:
-        from qw_jax.recipes.flat_export import stack_folders
+        from qw_jax.exporter.stacks import stack_folders
 
         written += [file.with_suffix(".yaml"), *(folder for folder in stack_folders(file) if folder.is_dir())]
     print(f"Wrote {' and '.join(map(str, written))}")

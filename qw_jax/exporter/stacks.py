@@ -35,6 +35,11 @@ MOTOR_ORDER = "The motors are taken to be numbered as Unitree's: front right, fr
 log = logging.getLogger(__name__)
 
 
+def stack_folders(out: Path) -> tuple[Path, Path]:
+    """For rl_sar and for unitree_rl_lab, when the network goes to `out`."""
+    return out.parent / "rl_sar" / out.stem, out.parent / "unitree_rl_lab" / out.stem
+
+
 def flat_files(controller: Controller, policy_file: Path, robot_name: str, out: Path) -> dict[Path, bytes]:
     """The content of each file, when the network goes to `out`."""
     model, layout = flat_form(controller, stored_weights(policy_file))
@@ -43,8 +48,7 @@ def flat_files(controller: Controller, policy_file: Path, robot_name: str, out: 
     if controller.settings.switches:
         log.warning("This policy reads foot switches, which rl_sar and unitree_rl_lab do not; they get no files.")
         return files
-    rl_sar, rl_lab = out.parent / "rl_sar" / out.stem, out.parent / "unitree_rl_lab" / out.stem
-    log.info("The folder for rl_sar is %s, and that for unitree_rl_lab is %s.", rl_sar, rl_lab)
+    rl_sar, rl_lab = stack_folders(out)
     rate = f"In the robot's base.yaml, dt times decimation must be {1 / layout['rate_hz']:g} s."
     return files | {
         rl_sar / "policy.onnx": network,
