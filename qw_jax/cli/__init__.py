@@ -16,7 +16,7 @@ COMMANDS = {
     "play": "Steer a policy in MuJoCo's viewer, or film it.",
     "reproduce": "A paper's tables and figures, ours beside theirs.",
     "loudness": "The quiet paper's sound measurement, on real or simulated recordings.",
-    "robot": "What qw-jax makes of your MJCF, and every change that it applies.",
+    "robot": "What qw-jax makes of your URDF, xacro or MJCF, and every change that it applies.",
     "bench": "Physics and training speed of each engine on this machine.",
     "list": "Recipes, robots and shipped policies.",
 }
@@ -24,16 +24,13 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> None:
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("-h", "--help"):
-        lines = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
-        print(f"usage: qw COMMAND [...]\n\n{lines}\n\n`qw COMMAND --help` lists a command's flags.")
-        return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be in the terminal's encoding
     try:
-        if command not in COMMANDS:
-            raise unknown("command", command, COMMANDS)
-        importlib.import_module(f"qw_jax.cli.{command}").main(arguments)
+        _run(command, arguments)
+    except BrokenPipeError:  # the reader has all that it wants, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's flush on exit fails too
+        sys.exit(141)
     except InputError as error:
         _fail(str(error), 2)
     except TrainingError as error:
@@ -44,6 +41,19 @@ def main(argv: list[str] | None = None) -> None:
         _fail("There is not enough memory for this; ask for fewer robots, runs or seconds.", 1)
     except KeyboardInterrupt:
         _fail("Stopped." + " Go on with `qw train --resume FOLDER`." * (command == "train"), 130)
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    try:
+        if command in ("-h", "--help"):
+            lines = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+            print(f"usage: qw COMMAND [...]\n\n{lines}\n\n`qw COMMAND --help` lists a command's flags.")
+        elif command in COMMANDS:
+            importlib.import_module(f"qw_jax.cli.{command}").main(arguments)
+        else:
+            raise unknown("command", command, COMMANDS)
+    finally:
+        sys.stdout.flush()  # so that a closed pipe shows here, and not on exit
 
 
 def _fail(message: str, status: int) -> None:

@@ -79,5 +79,5 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
             _ERRORS.print(text, soft_wrap=True)
             printed = time.monotonic()
 
-    with bar:
+    with contextlib.nullcontext() if bar.disable else bar:  # rich 13 prints a blank line for a disabled bar
         yield watch

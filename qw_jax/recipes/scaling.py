@@ -8,12 +8,11 @@ import numpy as np
 from qw_jax.physics.training_model import soft_feet_sink_m
 from qw_jax.recipes.quiet.recipes import QUIET_LARGE
 from qw_jax.robots.robot import Robot
-from qw_jax.robots.size import ALIKE_SHARE
+from qw_jax.robots.size import ALIKE_SHARE, USUAL_TURN_RAD_S
 from qw_jax.robots.stability import longest_step_s
 from qw_jax.runs import config
 from qw_jax.runs.recipe import Recipe
 
-JUDGED_TURN_RAD_S = 0.5  # the protocol's, for every robot
 SPARE_SPEED = 1.2  # commands reach this far past the judged ones, since a policy may lag behind its command
 SOFT_SWING_FACTOR, SOFT_ARC_FACTOR = 0.8, 1.5  # a soft foot starts its swing below the floor, and shuffles cheaply
 ROLLING_LEAD = 1.1  # training leaves out the rolling friction of feet, which costs about a tenth of the speed
@@ -110,7 +109,7 @@ def _judged_commands(recipe: Recipe, written_for: Robot, scaled: Recipe, robot: 
 
     Scaling alone does not, since a dog is judged at three times the aibo's pace for its size.
     """
-    speeds, turns = (written_for.size.usual_speed_m_s, robot.size.usual_speed_m_s), (JUDGED_TURN_RAD_S,) * 2
+    speeds, turns = (written_for.size.usual_speed_m_s, robot.size.usual_speed_m_s), (USUAL_TURN_RAD_S,) * 2
     own, now, changes = recipe.commands, scaled.commands, config.Flat()
     for name, (was_judged, judged) in {"vx": speeds, "vy": speeds, "yaw_rate": turns}.items():
         low, high = np.clip(getattr(own, name), -SPARE_SPEED * was_judged, SPARE_SPEED * was_judged) / was_judged

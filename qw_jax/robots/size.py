@@ -5,6 +5,7 @@ from dataclasses import dataclass
 GRAVITY_M_S2 = 9.81
 SMALL_LEG_M = 0.24  # at most; by ratio, midway between the aibo's legs and the Go2's
 ALIKE_SHARE = 0.15  # robots that differ by less count as one size
+USUAL_TURN_RAD_S = 0.5  # the yaw rate at which a robot of any size is evaluated
 TORQUE_PER_LOAD = 0.62  # the A1's, as are the next two
 JOINT_SPEED_RAD_S, A1_LEG_M = 21.0, 0.4
 

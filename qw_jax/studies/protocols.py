@@ -16,6 +16,7 @@ from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
 from qw_jax.machine import usable_cores
 from qw_jax.robots.robot import Robot
+from qw_jax.robots.size import USUAL_TURN_RAD_S
 from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.loudness import level_db
 from qw_jax.studies.measures import find_swings, measure_runs, real_landings
@@ -26,7 +27,6 @@ SETTLE_S, MEASURE_S = 2.0, 10.0
 RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20, 4, 30
 RUNS_AT_ONCE, BATCHES_AT_ONCE = 50, 3  # a batch's trace takes 270 MB
 SOUND_RUNS = 4
-SMALL_ROBOT_KG = 5.0
 SPEED_TOLERANCE = 0.01  # as a share of the wanted speed
 COMMANDS = {
     "forward": (1, 0, 0),
@@ -37,7 +37,6 @@ COMMANDS = {
     "turn right": (0, 0, -1),
     "stand": (0, 0, 0),
 }
-TURN_RAD_S = 0.5
 
 
 def finite(value: Any) -> float | None:
@@ -86,15 +85,15 @@ class Judge:
 
     @property
     def _small(self) -> bool:
-        return self.policy.robot.mass_kg < SMALL_ROBOT_KG
+        return self.policy.robot.size.is_small
 
     @property
     def usual_speed_m_s(self) -> float:
-        return 0.10 if self._small else 0.5
+        return self.policy.robot.size.usual_speed_m_s
 
     @property
     def least_step_m(self) -> float:
-        return 0.004 if self._small else 0.02
+        return (0.004 if self._small else 0.02) * self.policy.robot.size.length_ratio
 
     @property
     def friction(self) -> float:
@@ -157,7 +156,7 @@ class Judge:
 
     def obedience(self) -> dict[str, Any]:
         """What the robot does under each kind of command."""
-        commands = np.array(list(COMMANDS.values())) * [self.usual_speed_m_s, self.usual_speed_m_s, TURN_RAD_S]
+        commands = np.array(list(COMMANDS.values())) * [self.usual_speed_m_s, self.usual_speed_m_s, USUAL_TURN_RAD_S]
         whole = self.simulation(range(len(commands))).run(commands, SETTLE_S + MEASURE_S)
         trace = whole.after(SETTLE_S)
         swings = find_swings(trace)

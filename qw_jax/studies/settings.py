@@ -44,7 +44,8 @@ class EvalSettings(Conditions):
     runs: Runs = 100
     """Runs of the level walk; for gaits, tries of each terrain."""
     speed: Positive | None = None
-    """The measured speed to walk at, m/s: 0.10 for a robot under 5 kg, else 0.5. For gaits, the command on terrain."""
+    """The measured speed to walk at, m/s: 0.10 for legs up to 24 cm, else 0.5; speeds scale with size.
+    For gaits, the command on terrain."""
     ramp: bool = True
     """Find the steepest ramp too; for gaits, run the speed ramps."""
     terrain: bool = True
