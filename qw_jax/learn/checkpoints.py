@@ -91,11 +91,11 @@ def _read(folder: Path) -> Arrays:
     import tensorstore
 
     item = folder / ITEM if (folder / ITEM).is_dir() else folder
-    store = tensorstore.KvStore.open({"driver": "ocdbt", "base": {"driver": "file", "path": f"{item}/"}}).result()
-    keys = [key.decode() for key in store.list().result()]
+    store = {"driver": "ocdbt", "base": {"driver": "file", "path": f"{item}/"}}
+    keys = [key.decode() for key in tensorstore.KvStore.open(store).result().list().result()]
     names = [key.removesuffix(ARRAY_KEY) for key in keys if key.endswith(ARRAY_KEY)]
     return {
-        name: tensorstore.open({"driver": "zarr"}, kvstore=store / f"{name}/").result().read().result()
+        name: tensorstore.open({"driver": "zarr", "kvstore": store, "path": name}).result().read().result()
         for name in names
     }
 

@@ -29,6 +29,7 @@ def _by_controller(given: Sequence[str]) -> dict[str, list[StoredPolicy]]:
         for policy in open_policies(name):
             key = json.dumps([repr(replace(policy.recipe, seed=0)), policy.robot.xml, policy.steps_trained])
             label = name if all(name != other for other, _ in groups.values()) else policy.name
+            label = label.encode(errors="replace").decode()  # Matplotlib cannot draw a path that is not UTF-8
             groups.setdefault(key, (label, {}))[1][policy.file.read_bytes()] = policy  # a copy is not another seed
     return {label: list(policies.values()) for label, policies in groups.values()}
 
