@@ -123,6 +123,7 @@ QUIET_LARGE = Recipe(
         },
         threshold=1.3,
         ramp_iterations=250,
+        least_following=0.7,
     ),
     ppo=PPOSettings(discount=0.97, std_learning_rate=2.2e-3),
 )
