@@ -17,10 +17,10 @@ from pathlib import Path
 import jax
 import platformdirs
 
+from qw_jax.api import bench_probes
 from qw_jax.learn import devices
 from qw_jax.machine import usable_cores
 from qw_jax.recipes.compose import compose
-from qw_jax.studies import bench_probes
 
 LIMIT_S = 1800  # for each of the peer's runs
 

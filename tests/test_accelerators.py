@@ -9,9 +9,9 @@ import pytest
 from conftest import TINY, TINY_ITERATIONS
 from runs import curve
 
+from qw_jax.api import bench, bench_probes
 from qw_jax.errors import TrainingError
 from qw_jax.learn import sweep
-from qw_jax.studies import bench, bench_probes
 
 lowered_iteration = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "lowering.py"))["lowered_iteration"]
 

@@ -2,14 +2,14 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.grounds import Ground
+from qw_jax.evaluation.settings import Conditions, EvalSettings
 from qw_jax.recipes.policies import open_policy
+from qw_jax.recipes.quiet.paper.figures import level_against_ramp
+from qw_jax.recipes.quiet.paper.measurements import walks
+from qw_jax.recipes.shared import dial_evaluation as dial
 from qw_jax.robots.motor_noise import motor_noise
-from qw_jax.studies import dial
-from qw_jax.studies.protocols import Judge
-from qw_jax.studies.quiet_paper.figures import level_against_ramp
-from qw_jax.studies.quiet_paper.protocol import walks
-from qw_jax.studies.settings import Conditions, EvalSettings
 
 
 @pytest.mark.parametrize("array", [np.array, jnp.array])
@@ -21,8 +21,8 @@ def test_braking_and_idling_gears_make_noise_and_a_held_joint_none(array):
 @pytest.fixture(scope="module")
 def figures():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("qw_jax.studies.gaits.entrant.usable_cores", lambda: 1)
-        patch.setattr("qw_jax.studies.protocols.MEASURE_S", 4.0)
+        patch.setattr("qw_jax.evaluation.jobs.usable_cores", lambda: 1)
+        patch.setattr("qw_jax.evaluation.evaluator.MEASURE_S", 4.0)
         return dial.evaluate_dial(open_policy("aibo-dial"), EvalSettings(seed=7, runs=1, ramp=False))
 
 
@@ -40,20 +40,20 @@ def test_turning_the_dial_in_mid_stride_causes_no_fall(figures):
 
 
 def test_automatic_mode_firms_up_on_a_ramp_and_climbs_it():
-    judge = Judge(open_policy("aibo-dial"), seed=7)
-    trace = judge.simulation([0], Ground(judge.friction, 10, 0.15)).run(np.array([0.1, 0, 0]), 14)
+    evaluator = Evaluator(open_policy("aibo-dial"), seed=7)
+    trace = evaluator.simulation([0], Ground(evaluator.friction, 10, 0.15)).run(np.array([0.1, 0, 0]), 14)
     quietness = trace.outputs["quietness"]
     assert quietness.min() < 0.1 and quietness[-1] > 0.9 and trace.qpos[-1, 0, 0] > 0.8 and not trace.fell.any()
 
 
 def test_the_a1_lands_threefold_softer_in_real_steps_and_survives_the_turning():
     policy = open_policy("a1-dial")
-    rows = [Judge(policy, 7, Conditions(quiet=quiet)).walk(0.52, runs=1)[0] for quiet in (0, 0.5, 1)]
+    rows = [Evaluator(policy, 7, Conditions(quiet=quiet)).walk(0.52, runs=1)[0] for quiet in (0, 0.5, 1)]
     loud, middle, quiet = (row["touchdown_m_s"] for row in rows)
     assert loud > middle > quiet and loud >= 3 * quiet
     for row in rows:
         assert row["speed_m_s"] == pytest.approx(0.5, rel=0.1) and row["steps_per_s"] > 1.2 and not row["falls"]
-    (turning,) = dial.while_turning(Judge(policy, 7), 0.5, runs=1)
+    (turning,) = dial.while_turning(Evaluator(policy, 7), 0.5, runs=1)
     assert turning["turns"] >= 10 and turning["falls"] == 0
 
 

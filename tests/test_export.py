@@ -15,7 +15,7 @@ import qw_jax
 from qw_jax import runtime
 from qw_jax.control.policy import Policy
 from qw_jax.evaluation.arena import Ground
-from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.recipes.assemble import make_controller
@@ -72,7 +72,9 @@ class Shadow:
 
 def closed_loop_error(policy, controller, weights):
     shadow = Shadow(policy, controller, weights)
-    trace = Simulation(policy.robot, shadow, Ground(0.7), [0], Flaws(sensor_noise=1)).run(np.array([0.1, 0.02, 0.2]), 3)
+    trace = Simulation(policy.robot, shadow, Ground(0.7), [0], HardwareModel(sensor_noise=1)).run(
+        np.array([0.1, 0.02, 0.2]), 3
+    )
     assert len(shadow.errors) == 3 * shadow.rate_hz and np.abs(trace.joint_vel).max() > 1
     return max(shadow.errors)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from qw_jax import runtime
+from qw_jax.evaluation.commands import forward
+from qw_jax.evaluation.evaluator import Driven, Evaluator
 from qw_jax.evaluation.many_robots import session_for_many
+from qw_jax.evaluation.settings import Conditions
 from qw_jax.recipes.policies import open_policy
 from qw_jax.runs.policy import shipped_names
-from qw_jax.studies.gaits.entrant import Driven, forward
-from qw_jax.studies.protocols import Judge
-from qw_jax.studies.settings import Conditions
 
 ROUGH = Conditions(latency_ms=20, sensor_noise=1)
 
@@ -40,7 +40,7 @@ class Plain:
 def test_a_fleet_walks_as_separate_controllers_do():
     policy, traces = open_policy("go2-quiet"), []
     for judged in (policy, Driven(policy.robot, Plain("go2-quiet"))):
-        simulation = Judge(judged, conditions=ROUGH).simulation(range(3))
+        simulation = Evaluator(judged, conditions=ROUGH).simulation(range(3))
         simulation.run(np.array([0.5, 0, 0]), 0.2)
         simulation.stop(np.array([True, False, False]))
         traces.append(simulation.run(np.array([0.5, 0, 0]), 0.3))
@@ -58,15 +58,15 @@ def test_a_fleet_walks_as_separate_controllers_do():
     ],
 )
 def test_no_guard_fires_before_a_fall(name, terrain, speeds):
-    judge = Judge(open_policy(name), conditions=ROUGH, threads=1)
-    simulation = judge.simulation(range(3), [judge.course(terrain, run) for run in range(3)])
+    evaluator = Evaluator(open_policy(name), conditions=ROUGH, threads=1)
+    simulation = evaluator.simulation(range(3), [evaluator.course(terrain, run) for run in range(3)])
     trace = simulation.run(lambda now: forward(np.array(speeds), now.time_s), 5)
     assert not simulation.early_alarms and not trace.fell.all()
 
 
 def test_a_guard_that_fires_too_soon_is_reported_and_one_after_a_fall_is_not(caplog):
     robot, controller = open_policy("go2-quiet").robot, runtime.Controller("go2-quiet", max_tilt_deg=20)
-    simulation = Judge(Driven(robot, controller)).simulation(range(3))
+    simulation = Evaluator(Driven(robot, controller)).simulation(range(3))
     for run, pitch in enumerate(np.radians([0, 30, 90])):
         simulation.qpos[run, 2:7] = 0.6, np.cos(pitch / 2), 0, np.sin(pitch / 2), 0
     trace = simulation.run(np.zeros(3), 0.1)

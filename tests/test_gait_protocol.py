@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 from glfw import KEY_ENTER, KEY_EQUAL, KEY_MINUS
 
-from qw_jax.evaluation import arena
+from qw_jax.evaluation import arena, crossing
+from qw_jax.evaluation.evaluator import Driven, Evaluator
 from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSES, Ground
-from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
+from qw_jax.recipes.multigait.mpc.spec import MpcSpec
+from qw_jax.recipes.multigait.protocol import level, transitions
+from qw_jax.report.viewer import dialled
 from qw_jax.robots.robot import load_robot
-from qw_jax.studies.gaits import level, terrain, transitions
-from qw_jax.studies.gaits.entrant import Driven, Entrant, GaitJudge
-from qw_jax.studies.viewer import dialled
 
 A1 = load_robot("a1")
 ALONG_M = np.arange(0.0005, 6.2, 0.002)
@@ -82,7 +83,7 @@ class Stander:
 
 
 def test_a_ball_of_2_kg_hits_the_trunk_at_4_m_s_every_2_s():
-    simulation = Simulation(A1, Stander(), course("projectiles"), [0], Flaws())
+    simulation = Simulation(A1, Stander(), course("projectiles"), [0], HardwareModel())
     trace = simulation.run(np.zeros(3), 4.4)
     apart_m = np.linalg.norm(trace.qpos[:, 0, -7:-4] - trace.qpos[:, 0, :3], axis=-1)
     assert simulation.model.body_mass[-1] == 2 and apart_m[:2000].min() > 10
@@ -98,7 +99,7 @@ def test_a_ball_of_2_kg_hits_the_trunk_at_4_m_s_every_2_s():
 @pytest.mark.parametrize("height_map", [True, False])
 def test_the_height_grid_turns_with_the_trunk(height_map):
     stander = Stander(["heights"])
-    simulation = Simulation(A1, stander, course("slope"), [0], Flaws(), height_map=height_map)
+    simulation = Simulation(A1, stander, course("slope"), [0], HardwareModel(), height_map=height_map)
     simulation.qpos[0, :7] = (
         1.5,
         0,
@@ -115,7 +116,7 @@ def test_the_height_grid_turns_with_the_trunk(height_map):
 
 def test_a_controller_gets_what_it_lists_and_the_trace_what_it_did():
     stander = Stander(["command", "frequency", "quiet", "trunk_velocity"])
-    simulation = Simulation(A1, stander, Ground(1.0), [0, 1], Flaws(), frequency=[1.2, 2.4])
+    simulation = Simulation(A1, stander, Ground(1.0), [0, 1], HardwareModel(), frequency=[1.2, 2.4])
     simulation.run(np.zeros(3), 0.02)
     simulation.quiet[1] = 0.5
     trace = simulation.run(lambda now: np.array([20 * now.time_s, 0, 0]), 0.06)
@@ -183,7 +184,7 @@ def test_a_switch_is_compared_with_the_steady_new_gait_at_its_command(blend_step
 
 def test_the_ramp_waits_three_seconds_at_each_switch():
     stander = Stander()
-    (record,) = transitions.transition_runs(GaitJudge(Driven(A1, stander), top_m_s=1.25), [0])
+    (record,) = transitions.transition_runs(Evaluator(Driven(A1, stander), top_m_s=1.25), [0])
     assert [(switch["from"], switch["to"]) for switch in record["switches"]] == [("walk", "trot"), ("trot", "walk")]
     commands = np.array([heard["command"][0] for heard in stander.heard])
     assert np.isclose(commands, 1, atol=0.006).sum() / 50 == pytest.approx(6, abs=0.15)
@@ -191,13 +192,13 @@ def test_the_ramp_waits_three_seconds_at_each_switch():
 
 
 def test_a_try_ends_as_soon_as_it_is_decided():
-    (stuck,), (fallen,) = (terrain.crossings(GaitJudge(Driven(A1, Stander(kp=kp))), "gaps", [0]) for kp in (80, 0))
+    (stuck,), (fallen,) = (crossing.crossings(Evaluator(Driven(A1, Stander(kp=kp))), "gaps", [0]) for kp in (80, 0))
     assert (stuck["outcome"], fallen["outcome"]) == ("stuck", "fell")
     assert stuck["seconds"] == pytest.approx(6, abs=0.21) and fallen["seconds"] < 2
 
 
 def test_a_trotting_robot_is_steered_over_the_whole_course():
-    (record,) = terrain.crossings(Entrant("a1", mpc=True).judge(), None, [0], 1.2)
+    (record,) = crossing.crossings(MpcSpec("a1").evaluator(), None, [0], 1.2)
     assert record["outcome"] == "crossed" and 5.05 < record["reached_m"] < 5.7
     assert record["gait_shares"] == pytest.approx({"trot": 1})
 

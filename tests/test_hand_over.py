@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from qw_jax.evaluation.jobs import PolicySpec
 from qw_jax.exporter.policy_file import stored_weights
 from qw_jax.recipes.multigait.hand_over import time_hand_overs
+from qw_jax.recipes.multigait.protocol import transitions
 from qw_jax.recipes.multigait.selector import Survey
 from qw_jax.recipes.multigait.variants import with_survey
 from qw_jax.recipes.plans import plan
 from qw_jax.recipes.policies import open_policy
-from qw_jax.studies.gaits import transitions
-from qw_jax.studies.gaits.entrant import Entrant
 
 
 def test_the_beat_that_is_found_jolts_less_than_one_a_quarter_stride_later(tmp_path):
@@ -23,7 +23,7 @@ def test_the_beat_that_is_found_jolts_less_than_one_a_quarter_stride_later(tmp_p
     def ratio(beats):
         timed = with_survey(policy, survey._replace(hand_over=beats))
         (file := tmp_path / "timed.onnx").write_bytes(timed)
-        runs = transitions.transition_runs(Entrant(file, seed=7).judge(), range(1))
+        runs = transitions.transition_runs(PolicySpec(file, seed=7).evaluator(), range(1))
         return np.mean([switch["joint_velocity_ratio"] for switch in runs[0]["switches"]])
 
     assert ratio(found) < 0.95 * ratio((found + 0.25) % 1)

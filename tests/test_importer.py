@@ -12,9 +12,9 @@ from dogs import FOOT, HOME, LEGS, PARTS, SHANK, said, write_dog
 from qw_jax.cli import main
 from qw_jax.errors import InputError
 from qw_jax.physics.training_model import FEET, soft_feet_sink_m, training_model, with_firm_feet
+from qw_jax.report.robot_report import describe_robot
 from qw_jax.robots.robot import load_robot, robot_from_xml
 from qw_jax.robots.shipped import robot_file, robot_names
-from qw_jax.studies.robot_report import describe_robot
 
 JOINTS = tuple(f"{leg}_{part}" for leg in ("RF", "LF", "RH", "LH") for part in PARTS)
 Y_UP = {"turned": 'euler="-1.5707963267949 0 0"', "placed": 'euler="1.5707963267949 0 0"', "keys": ""}

@@ -6,12 +6,12 @@ import pytest
 
 from qw_jax.evaluation import arena
 from qw_jax.evaluation.grounds import Ground
-from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.hardware import HardwareModel
+from qw_jax.evaluation.measures import measure_runs
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
 from qw_jax.recipes.policies import open_policy
 from qw_jax.robots.robot import load_robot
-from qw_jax.studies.measures import measure_runs
 
 AIBO = load_robot("aibo")
 
@@ -68,7 +68,7 @@ def test_a_robot_that_slides_has_no_touchdown_and_full_slip():
 
 def walked(seconds=2, **flaws):
     policy = open_policy("aibo-quiet")
-    simulation = Simulation(policy.robot, policy.controller, Ground(0.55), [0], Flaws(**flaws))
+    simulation = Simulation(policy.robot, policy.controller, Ground(0.55), [0], HardwareModel(**flaws))
     return simulation, simulation.run(np.array([0.1, 0, 0]), seconds)
 
 
@@ -100,7 +100,7 @@ def test_latency_hands_the_controller_the_state_of_that_long_ago():
             self.heard.append(joint_pos)
             return {"target": np.zeros(12), "kp": np.ones(12), "kd": np.zeros(12), "torque": np.zeros(12)}
 
-    trace = Simulation(AIBO, Listener(), Ground(0.55), [0], Flaws(latency_ms=13)).run(np.zeros(3), 0.1)
+    trace = Simulation(AIBO, Listener(), Ground(0.55), [0], HardwareModel(latency_ms=13)).run(np.zeros(3), 0.1)
     np.testing.assert_allclose(Listener.heard[5], trace.qpos[50 - 13, 0, 7:], atol=1e-6)
 
 

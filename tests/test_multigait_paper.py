@@ -7,11 +7,11 @@ import pytest
 
 import qw_jax
 from qw_jax.evaluation.grounds import COURSES
-from qw_jax.studies.gaits.level import SPEEDS_M_S
-from qw_jax.studies.multigait_paper import claims, report, tables
-from qw_jax.studies.multigait_paper.confidence import share_interval, with_interval
-from qw_jax.studies.multigait_paper.controllers import CONTROLLERS
-from qw_jax.studies.multigait_paper.protocol import controller_figures
+from qw_jax.recipes.multigait.paper import claims, report, tables
+from qw_jax.recipes.multigait.paper.confidence import share_interval, with_interval
+from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
+from qw_jax.recipes.multigait.paper.measurements import controller_figures
+from qw_jax.recipes.multigait.protocol.level import SPEEDS_M_S
 
 
 def made(cost=0.3, top_m_s=2.5, crossed=20, ratio=1.2, scatter=0.001):

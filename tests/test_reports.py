@@ -13,12 +13,12 @@ from conftest import run_qw
 from glfw import KEY_LEFT, KEY_SPACE, KEY_UP
 
 import qw_jax
-from qw_jax.studies.page import Sounds, page_title, render_page
-from qw_jax.studies.quiet_paper import claims
-from qw_jax.studies.reproduction import prepare_folder, write_results
-from qw_jax.studies.settings import ReproduceSettings
-from qw_jax.studies.tables import Table
-from qw_jax.studies.viewer import steered
+from qw_jax.evaluation.settings import ReproduceSettings
+from qw_jax.evaluation.tables import Table
+from qw_jax.recipes.quiet.paper import claims
+from qw_jax.report.page import Sounds, page_title, render_page
+from qw_jax.report.reproduction import prepare_folder, write_results
+from qw_jax.report.viewer import steered
 
 
 def test_a_runs_report_is_self_contained(tiny_run):
@@ -63,7 +63,7 @@ def test_a_shuffling_seed_is_no_evidence_of_quietness():
 
 
 def test_a_shipped_policys_stored_figures_are_what_it_measures(tmp_path):
-    from qw_jax.studies.quiet_paper.study import STORED_SEEDS
+    from qw_jax.recipes.quiet.paper.study import STORED_SEEDS
 
     done = run_qw("reproduce", "quiet", "--only", "fixed-pd", "--out", tmp_path, "--json")
     now, stored = json.loads(done.stdout)["seeds"]["fixed-pd"], json.loads(STORED_SEEDS.read_text())["fixed-pd"]

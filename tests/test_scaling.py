@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from dogs import write_dog
 
+from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.recipes import scaling
 from qw_jax.recipes.catalogue import RECIPES, named_recipe
 from qw_jax.recipes.compose import compose
 from qw_jax.recipes.policies import open_policy
 from qw_jax.recipes.quiet.recipes import QUIET, QUIET_LARGE
 from qw_jax.robots.robot import load_robot, robot_from_xml
+from qw_jax.robots.size import USUAL_TURN_RAD_S
 from qw_jax.runs import config
-from qw_jax.studies.protocols import TURN_RAD_S, Judge
 
 
 def composed(name, robot):
@@ -147,7 +148,7 @@ def test_the_shipped_robots_keep_their_usual_speeds():
 def test_a_scaled_recipe_trains_on_each_command_of_the_protocol_that_it_does_at_home(name):
     def trained(recipe, robot):
         commands, speed = recipe.commands, robot.size.usual_speed_m_s
-        judged = np.array([speed, speed, TURN_RAD_S])[:, None]
+        judged = np.array([speed, speed, USUAL_TURN_RAD_S])[:, None]
         slowest = np.array([commands.slowest_m_s] * 2 + [commands.slowest_rad_s])[:, None]
         return (slowest <= judged) & (judged <= np.abs(commands.limits))
 
@@ -205,6 +206,6 @@ def test_a_lopsided_robot_trains_without_symmetry(tmp_path):
 
 
 def test_go2_quiet_walks_softly_in_real_steps():
-    walk, _ = Judge(open_policy("go2-quiet"), seed=7).walk(0.5, runs=1)
+    walk, _ = Evaluator(open_policy("go2-quiet"), seed=7).walk(0.5, runs=1)
     assert walk["speed_m_s"] == pytest.approx(0.5, rel=0.1) and not walk["falls"]
     assert walk["swing_height_m"] > 0.02 and walk["steps_per_s"] > 1.5 and walk["touchdown_m_s"] < 0.25

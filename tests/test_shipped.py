@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from conftest import run_qw
 
+from qw_jax.evaluation.evaluator import Evaluator
+from qw_jax.evaluation.jobs import PolicySpec
 from qw_jax.recipes.multigait import variants
+from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.recipes.policies import open_policy
-from qw_jax.studies.gaits import level, transitions
-from qw_jax.studies.gaits.entrant import Entrant
-from qw_jax.studies.protocols import Judge
-from qw_jax.studies.quiet_paper.protocol import walks
+from qw_jax.recipes.quiet.paper.measurements import walks
 
 
 @cache
@@ -44,20 +44,22 @@ def test_quiet_beats_the_papers_touchdown_speed_and_the_baseline():
 
 def test_whisper_breaks_the_papers_trade_off():
     assert figures("aibo-whisper")["touchdown_m_s"] <= 0.06
-    judge = Judge(open_policy("aibo-whisper"), seed=7)
-    assert judge.crosses_ramp(7) and not Judge(open_policy("aibo-quiet")).crosses_ramp(15)
+    evaluator = Evaluator(open_policy("aibo-whisper"), seed=7)
+    assert evaluator.crosses_ramp(7) and not Evaluator(open_policy("aibo-quiet")).crosses_ramp(15)
 
 
 @pytest.mark.parametrize("name", ["aibo-quiet", "aibo-whisper"])
 def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
     monkeypatch.setattr("qw_jax.evaluation.simulation.START_POSE_RAD", 0.0)
-    simulation = Judge(open_policy(name)).simulation([0])
+    simulation = Evaluator(open_policy(name)).simulation([0])
     simulation.run(np.zeros(3), 2)
     assert simulation.run(np.array([0.1, 0, 0]), 3).after(1.5).velocity[..., 0].mean() > 0.08
 
 
 def test_the_a1s_selector_meets_the_papers_figures_on_level_ground():
-    rows = level.by_speed(level.level_runs(Entrant("a1-multigait", seed=7).judge(), [0.375, 0.9, 1.5, 2.5], runs=1))
+    rows = level.by_speed(
+        level.level_runs(PolicySpec("a1-multigait", seed=7).evaluator(), [0.375, 0.9, 1.5, 2.5], runs=1)
+    )
     for row, rmse, cost in zip(rows, (0.0929, 0.0620, 0.0522), (0.3551, 0.3803, 0.3937), strict=False):
         assert row["rmse_m_s"] <= rmse and row["cot"] <= cost and row["contact_agreement"] >= 0.85
     assert rows[3]["held"] and rows[3]["gait"] == "gallop" and rows[3]["contact_agreement"] >= 0.8
@@ -66,15 +68,15 @@ def test_the_a1s_selector_meets_the_papers_figures_on_level_ground():
 def test_the_a1s_selector_is_cheaper_and_smoother_than_its_state_machine(tmp_path):
     (machine := tmp_path / "fsm.onnx").write_bytes(variants.state_machine(open_policy("a1-multigait")))
     costs, ratios = [], []
-    for judge in (Entrant(source, seed=7).judge() for source in ("a1-multigait", machine)):
-        costs.append(np.mean([run["cot"] for run in level.level_runs(judge, level.AVERAGED_SPEEDS_M_S, runs=1)]))
-        ratios.append(transitions.smoothness(transitions.transition_runs(judge, range(2)))["joint_velocity_ratio"])
+    for evaluator in (PolicySpec(source, seed=7).evaluator() for source in ("a1-multigait", machine)):
+        costs.append(np.mean([run["cot"] for run in level.level_runs(evaluator, level.AVERAGED_SPEEDS_M_S, runs=1)]))
+        ratios.append(transitions.smoothness(transitions.transition_runs(evaluator, range(2)))["joint_velocity_ratio"])
     assert costs[0] < min(0.22, 0.98 * costs[1]) and ratios[0] < ratios[1]
 
 
 @pytest.mark.parametrize("name", ["a1-multigait", "lite3-multigait"])
 def test_it_goes_through_its_gaits_and_back_and_then_stands(name):
-    simulation = Entrant(name, seed=7).judge().simulation([0])
+    simulation = PolicySpec(name, seed=7).evaluator().simulation([0])
     trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)
     assert not trace.fell.any() and (trace.outputs["gait"][1000:12000].max(axis=0) == 1).sum() > 1
     assert trace.after(13.5).contact.all() and np.abs(trace.after(13.5).velocity).max() < 0.05

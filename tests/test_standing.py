@@ -12,18 +12,18 @@ from PIL import Image
 from qw_jax.errors import InputError
 from qw_jax.evaluation import arena
 from qw_jax.evaluation.grounds import Ground
+from qw_jax.evaluation.standing import try_standing
 from qw_jax.physics.fused import constraints
 from qw_jax.physics.fused.dynamics import State
 from qw_jax.physics.training_model import beyond_fused, training_model
 from qw_jax.recipes.catalogue import RECIPES
 from qw_jax.recipes.checks import check_recipe
 from qw_jax.recipes.compose import compose
+from qw_jax.report.camera import NO_GL
 from qw_jax.robots.motors import MotorLimits, motor_torque, smooth_friction
 from qw_jax.robots.robot import load_robot, robot_from_xml
 from qw_jax.robots.signals import Drive
-from qw_jax.robots.standing import try_standing
 from qw_jax.runs import config
-from qw_jax.studies.camera import NO_GL
 
 FIRM = (' solimp="0.015 1 0.02" margin="0.001"', "")
 WEAK = ('gear="4"', 'gear="0.2"')

@@ -8,9 +8,9 @@ import pytest
 import trimesh
 from dogs import HIP_LIMIT, KNEE_LIMIT, THIGH_LIMIT, TRUNK_BOX, said, write_urdf
 
+from qw_jax.evaluation.standing import try_standing
 from qw_jax.robots.importer import macros
 from qw_jax.robots.robot import load_robot
-from qw_jax.robots.standing import try_standing
 
 ROBOT = '<robot name="pup">'
 XACRO = '<robot name="pup" xmlns:xacro="http://www.ros.org/wiki/xacro">'

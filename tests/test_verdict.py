@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from qw_jax.evaluation.settings import Conditions
+from qw_jax.evaluation.trials import trial_commands
+from qw_jax.evaluation.verdict import find_faults, policy_verdict, with_verdict
 from qw_jax.recipes.policies import open_policy
 from qw_jax.runs import config
-from qw_jax.studies.settings import Conditions
-from qw_jax.studies.trials import trial_commands
-from qw_jax.studies.verdict import find_faults, judge_policy, with_verdict
 
 FEET = ["FR", "FL", "RR", "RL"]
 
@@ -51,7 +51,7 @@ def test_a_robot_that_cannot_reverse_or_turn_is_told_which():
     def deaf(given):
         return given | {"command": np.array([max(given["command"][0], 0), given["command"][1], 0])}
 
-    faults = faults_of(judge_policy(tampered("go2-quiet", inputs=deaf)))
+    faults = faults_of(policy_verdict(tampered("go2-quiet", inputs=deaf)))
     assert list(faults) == ["commands"]
     assert all(f"{name} (" in faults["commands"] for name in ("backward", "turn left", "turn right"))
     assert "forward" not in faults["commands"] and "; left" not in faults["commands"]
@@ -62,7 +62,7 @@ def test_front_feet_that_never_lift_are_named():
         result["target"][:6] = controller.default_pose[:6]
         return result
 
-    trials = judge_policy(tampered("aibo-quiet", outputs=stiff_front))["trials"]
+    trials = policy_verdict(tampered("aibo-quiet", outputs=stiff_front))["trials"]
     (fault,) = (f for f in find_faults(trials, open_policy("aibo-quiet").recipe, FEET) if f["kind"] == "feet")
     assert "FR, FL do not lift" in fault["fault"]
 
@@ -100,5 +100,5 @@ def test_a_dial_is_tried_at_both_ends():
     def asleep_when_quiet(given):
         return given | {"command": given["command"] * (given["quiet"] < 1)}
 
-    missed = faults_of(judge_policy(tampered("aibo-dial", inputs=asleep_when_quiet), Conditions()))["commands"]
+    missed = faults_of(policy_verdict(tampered("aibo-dial", inputs=asleep_when_quiet), Conditions()))["commands"]
     assert "forward at dial 1" in missed and "dial 0" not in missed

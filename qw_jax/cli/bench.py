@@ -1,8 +1,8 @@
 """`qw bench`."""
 
+from qw_jax.api.settings import BenchSettings
 from qw_jax.cli.flags import Parser
 from qw_jax.settings import validated
-from qw_jax.studies.settings import BenchSettings
 
 
 def main(argv: list[str]) -> None:
@@ -11,8 +11,8 @@ def main(argv: list[str]) -> None:
     parser.add_settings(BenchSettings)
     given, settings = parser.parse(argv)
     chosen = validated(BenchSettings, settings)
+    from qw_jax.api.bench import bench, bench_tables
     from qw_jax.cli import output
-    from qw_jax.studies.bench import bench, bench_tables
 
     results = bench(chosen)
     if given.json:

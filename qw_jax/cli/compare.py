@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
+from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.settings import validated
-from qw_jax.studies.settings import EvalSettings
 
 
 def main(argv: list[str]) -> None:
@@ -15,9 +15,9 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     parser.add_settings(EvalSettings)
     given, settings = parser.parse(argv)
+    from qw_jax.api.comparison import compare, verdicts_by_name
     from qw_jax.cli import output
-    from qw_jax.studies.comparison import compare, verdicts_by_name
-    from qw_jax.studies.tables import measures_table
+    from qw_jax.evaluation.tables import measures_table
 
     results = compare(given.policies, validated(EvalSettings, settings), given.out.expanduser(), given.force)
     if given.json:

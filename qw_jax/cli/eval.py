@@ -1,7 +1,7 @@
 """`qw eval`."""
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
-from qw_jax.studies.settings import EvalSettings
+from qw_jax.evaluation.settings import EvalSettings
 
 
 def main(argv: list[str]) -> None:
@@ -11,8 +11,8 @@ def main(argv: list[str]) -> None:
     parser.add_settings(EvalSettings)
     given, settings = parser.parse(argv)
     from qw_jax import api
+    from qw_jax.api.evaluation import evaluation_tables
     from qw_jax.cli import output
-    from qw_jax.studies.evaluation import evaluation_tables
 
     figures = api.evaluate(given.policy, **settings)
     if given.json:

@@ -8,12 +8,12 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     given, _ = parser.parse(argv)
     from qw_jax.cli import output
+    from qw_jax.evaluation.tables import Table
     from qw_jax.recipes.catalogue import RECIPES
     from qw_jax.recipes.policies import open_policy
     from qw_jax.robots.robot import load_robot
     from qw_jax.robots.shipped import robot_names
     from qw_jax.runs.policy import shipped_names
-    from qw_jax.studies.tables import Table
 
     robots, policies = map(load_robot, robot_names()), map(open_policy, shipped_names())
     lists = {

@@ -14,8 +14,8 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     given, _ = parser.parse(argv)
     from qw_jax.cli import output
+    from qw_jax.evaluation.tables import Table
     from qw_jax.studies.loudness import measure_files
-    from qw_jax.studies.tables import Table
 
     results = measure_files(given.files, given.a_weighting, given.background)
     for warning in dict.fromkeys(warning for result in results.values() for warning in result.warnings):

@@ -12,7 +12,7 @@ import rich.progress
 import rich.table
 from rich.console import Console
 
-from qw_jax.studies.tables import Table, verdict_lines
+from qw_jax.evaluation.tables import Table, verdict_lines
 
 LINE_EVERY_S = 30  # between progress lines, where there is no terminal to redraw
 RATE_SMOOTHING = 0.05

@@ -1,8 +1,8 @@
 """`qw play`."""
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
+from qw_jax.evaluation.settings import VideoSettings
 from qw_jax.settings import validated
-from qw_jax.studies.settings import VideoSettings
 
 
 def main(argv: list[str]) -> None:
@@ -19,6 +19,6 @@ def main(argv: list[str]) -> None:
         print(f"Wrote {api.video(given.policy, given.video, force=given.force, **settings)}")
     else:
         from qw_jax.recipes.policies import open_policy
-        from qw_jax.studies.viewer import play
+        from qw_jax.report.viewer import play
 
         play(open_policy(given.policy), validated(VideoSettings, settings))

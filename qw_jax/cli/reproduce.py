@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from qw_jax.cli.flags import Parser
-from qw_jax.studies.settings import ReproduceSettings
+from qw_jax.evaluation.settings import ReproduceSettings
 
 
 def main(argv: list[str]) -> None:
@@ -19,9 +19,9 @@ def main(argv: list[str]) -> None:
     given, settings = parser.parse(argv)
     from qw_jax import api
     from qw_jax.cli import output
-    from qw_jax.studies.multigait_paper.tables import table_3
-    from qw_jax.studies.quiet_paper.report import table_iii
-    from qw_jax.studies.tables import Table
+    from qw_jax.evaluation.tables import Table
+    from qw_jax.recipes.multigait.paper.tables import table_3
+    from qw_jax.recipes.quiet.paper.report import table_iii
 
     with output.training_progress() as watch:
         figures = api.reproduce(given.paper, given.out, on_progress=watch, **settings)

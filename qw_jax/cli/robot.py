@@ -13,11 +13,11 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     given, _ = parser.parse(argv)
     from qw_jax.cli import output
+    from qw_jax.report.robot_picture import save_picture
+    from qw_jax.report.robot_report import describe_robot, joints_table
     from qw_jax.robots.importer.overrides import overrides_file
     from qw_jax.robots.robot import load_robot
     from qw_jax.robots.shipped import robot_file, robot_names
-    from qw_jax.studies.robot_picture import save_picture
-    from qw_jax.studies.robot_report import describe_robot, joints_table
 
     robot = load_robot(given.file)
     if given.picture:

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
+from qw_jax.api.settings import TrainCounts
 from qw_jax.cli.flags import POLICY_HELP, Parser
 from qw_jax.recipes.catalogue import DEFAULT, RECIPES, named_recipe
 from qw_jax.runs import config
 from qw_jax.runs.recipe import Recipe
 from qw_jax.settings import described, validated
-from qw_jax.studies.settings import TrainCounts
 
 
 def _parser(argv: list[str]) -> Parser:
@@ -51,10 +51,10 @@ def main(argv: list[str]) -> None:
 
 def _print_results(folder: Path, evaluated: bool) -> None:
     from qw_jax.cli import output
+    from qw_jax.evaluation.tables import measures_table
+    from qw_jax.evaluation.verdict import stored_verdict
     from qw_jax.recipes.policies import open_policy
     from qw_jax.runs.run_folder import runs_in
-    from qw_jax.studies.tables import measures_table
-    from qw_jax.studies.verdict import stored_verdict
 
     runs = runs_in(folder)
     figures = {run: json.loads(run.eval_file.read_bytes()) for run in runs if evaluated}

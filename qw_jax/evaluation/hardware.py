@@ -4,7 +4,7 @@ from qw_jax.settings import LatencyMs, Positive, Share, settings
 
 
 @settings
-class Flaws:
+class HardwareModel:
     """How the hardware falls short."""
 
     latency_ms: LatencyMs = 0.0

@@ -12,7 +12,7 @@ from qw_jax import runtime
 from qw_jax.evaluation import arena
 from qw_jax.evaluation.drivers import Driver, drivers_for
 from qw_jax.evaluation.grounds import BALL_EVERY_S, BALL_M_S, BALL_RADIUS_M, Ground
-from qw_jax.evaluation.hardware import Flaws
+from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.trace import Trace, heading_rad, in_trunk_frame
 from qw_jax.machine import usable_cores
 from qw_jax.robots.motors import MotorLimits, motor_torque
@@ -53,14 +53,14 @@ class Simulation:
         controller: Driver,
         ground: Ground | Sequence[Ground],
         seeds: Sequence[int | Sequence[int]],
-        flaws: Flaws,
+        hardware: HardwareModel,
         *,
         frequency: float | Sequence[float] = runtime.OPTIONAL["frequency"],
         quiet: float | Sequence[float] = runtime.OPTIONAL["quiet"],
         height_map: bool = True,
         threads: int | None = None,
     ) -> None:
-        self.robot, self.flaws, self.rate_hz, self.height_map = robot, flaws, controller.rate_hz, height_map
+        self.robot, self.hardware, self.rate_hz, self.height_map = robot, hardware, controller.rate_hz, height_map
         self.grounds = [ground] * len(seeds) if isinstance(ground, Ground) else list(ground)
         self.frequency, self.quiet = np.full(len(seeds), frequency, float), np.full(len(seeds), quiet, float)
         models = {each: arena.arena(robot, each) for each in dict.fromkeys(self.grounds)}
@@ -149,7 +149,7 @@ class Simulation:
 
     def _step(self, drive: Drive) -> np.ndarray:
         angles, speeds = self.qpos.take(self._angles, axis=1), self.qvel.take(self._speeds, axis=1)
-        torque = motor_torque(drive, self._limits, self.flaws.motor_strength, angles, speeds)
+        torque = motor_torque(drive, self._limits, self.hardware.motor_strength, angles, speeds)
         self._torques[:, self._speeds] = torque
         self._batch.step(None if len(self.running) == len(torque) else self.running)
         self._steps += 1
@@ -174,7 +174,7 @@ class Simulation:
 
     def _sense(self) -> None:
         """Keep the present state for the action that comes one latency later; at the start, for all until then."""
-        latency = round(self.flaws.latency_ms / 1000 / arena.TIMESTEP_S)
+        latency = round(self.hardware.latency_ms / 1000 / arena.TIMESTEP_S)
         state = self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
         while (due := self._step_of(self._actions + len(self._sensed)) - latency) <= self._steps:
             self._sensed.append(state)
@@ -199,11 +199,11 @@ class Simulation:
             "gyro": qvel[:, 3:6],
             "contact": contact,
         }
-        for name, width in SENSOR_NOISE.items() if self.flaws.sensor_noise else ():
+        for name, width in SENSOR_NOISE.items() if self.hardware.sensor_noise else ():
             noise = np.array([rng.uniform(-width, width, readings[name].shape[1]) for rng in self._rngs])
-            readings[name] = readings[name] + self.flaws.sensor_noise * noise
-        if self.flaws.chatter:
-            readings["contact"] = contact ^ (np.array([rng.random(4) for rng in self._rngs]) < self.flaws.chatter)
+            readings[name] = readings[name] + self.hardware.sensor_noise * noise
+        if self.hardware.chatter:
+            readings["contact"] = contact ^ (np.array([rng.random(4) for rng in self._rngs]) < self.hardware.chatter)
         if "heights" in self._inputs:
             readings["heights"] = self._heights(qpos)
         if "trunk_velocity" in self._inputs:

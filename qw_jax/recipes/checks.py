@@ -7,11 +7,11 @@ import numpy as np
 from qw_jax.control.terms import OBSERVATIONS
 from qw_jax.errors import InputError, unknown
 from qw_jax.evaluation.arena import TIMESTEP_S
+from qw_jax.evaluation.standing import try_standing
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
 from qw_jax.recipes.scaling import firmest_gains, least_substeps
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.stability import longest_step_s
-from qw_jax.robots.standing import try_standing
 from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.events import EVENTS
 from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS

@@ -1,0 +1,1 @@
+"""Sound: reading recordings, measuring their loudness, and synthesising footsteps."""

@@ -1,0 +1,48 @@
+"""A policy's whole evaluation: what `qw eval` prints and `eval.json` holds."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from qw_jax.evaluation.evaluator import check_conditions
+from qw_jax.evaluation.settings import EvalSettings
+from qw_jax.evaluation.tables import Table, commands_table, measures_table
+from qw_jax.evaluation.trace import Trace
+from qw_jax.evaluation.verdict import policy_verdict
+from qw_jax.recipes.protocols import PROTOCOLS
+from qw_jax.recipes.shared.dial_evaluation import dial_tables, evaluate_dial
+from qw_jax.runs.policy import StoredPolicy
+
+FORMAT_VERSION = 1
+
+
+class Evaluation(NamedTuple):
+    figures: dict[str, Any]
+    trace: Trace | None  # of the level walk, or for gaits of the speed ramp
+
+
+def protocol_of(policy: StoredPolicy, chosen: EvalSettings) -> str:
+    return chosen.protocol or policy.recipe.protocol
+
+
+def evaluate_policy(policy: StoredPolicy, chosen: EvalSettings) -> Evaluation:
+    check_conditions(policy, chosen)
+    protocol = protocol_of(policy, chosen)
+    measured, trace = PROTOCOLS[protocol].measure(policy, chosen)
+    if "quiet" in policy.controller.inputs and chosen.quiet is None:
+        measured["dial"] = evaluate_dial(policy, chosen)
+    verdict = policy_verdict(policy, chosen, chosen.seed, PROTOCOLS[protocol].level_falls(measured))
+    about = {
+        "format_version": FORMAT_VERSION,
+        "robot": policy.robot.name,
+        "recipe": policy.recipe.recipe,
+        "protocol": protocol,
+        "verdict": verdict,
+        "settings": dataclasses.asdict(chosen),
+    }
+    return Evaluation(about | measured, trace)
+
+
+def evaluation_tables(name: str, figures: dict[str, Any]) -> list[Table]:
+    details = PROTOCOLS[figures["protocol"]].detail_tables(figures)
+    dial = dial_tables(figures["dial"]) if "dial" in figures else []
+    return [measures_table({name: [figures]}), *details, *dial, commands_table(figures)]

@@ -1,0 +1,82 @@
+"""Crossing the terrains, steered as an operator would."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from qw_jax.evaluation.commands import ACCELERATION_M_S2, steered
+from qw_jax.evaluation.evaluator import Evaluator
+from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
+from qw_jax.evaluation.tables import Figures
+
+CROSSING_M_S = 0.5
+TIME_LIMIT_SHARE = 2.0  # of the time that the command would take
+STUCK_M, STUCK_S = 0.1, 6.0
+CHECK_EVERY_S = 0.2
+TRIES_AT_ONCE = 25
+OUTCOMES = ("crossed", "fell", "strayed", "stuck", "late")
+
+
+def crossings(
+    evaluator: Evaluator, terrain: str | None, tries: Sequence[int], speeds_m_s: float | Sequence[float] = CROSSING_M_S
+) -> list[Figures]:
+    """A record of each try, at one speed for all or one each."""
+    speeds = np.minimum(np.full(len(tries), speeds_m_s, float), evaluator.top_m_s)
+    simulation = evaluator.simulation(tries, [evaluator.course(terrain, number) for number in tries])
+    simulation.qpos[:, 0] -= speeds**2 / (2 * ACCELERATION_M_S2)  # a run-up
+    limits_s = TIME_LIMIT_SHARE * (speeds / ACCELERATION_M_S2 + COURSE_END_M / speeds)
+    outcomes, seconds = np.full(len(tries), "", object), np.zeros(len(tries))
+    mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))
+    gait_steps, stride_sum = np.zeros((len(tries), len(evaluator.gait_names))), np.zeros(len(tries))
+    while (going := outcomes == "").any():
+        trace = simulation.run(lambda now: steered(now, speeds), CHECK_EVERY_S)
+        (x, y), seconds[going] = simulation.qpos[:, :2].T, simulation.time_s
+        gained = x > mark_m + STUCK_M
+        mark_m[gained], mark_s[gained] = x[gained], simulation.time_s
+        decided = {
+            "fell": trace.fell,
+            "strayed": np.abs(y) > COURSE_WIDTH_M / 2,
+            "crossed": (trace.foot_position[-1, ..., 0] > COURSE_END_M).all(axis=-1),
+            "stuck": seconds - mark_s >= STUCK_S,
+            "late": seconds >= limits_s,
+        }
+        outcomes[going] = np.select(list(decided.values()), list(decided), "")[going]
+        simulation.stop(outcomes != "")
+        if "gait" in trace.outputs:
+            on_course = going & (x > COURSE_START_M) & (x < COURSE_END_M)
+            gait_steps[on_course] += trace.outputs["gait"].sum(axis=0)[on_course]
+            stride_sum[on_course] += trace.outputs["stride_hz"].sum(axis=(0, 2))[on_course]
+    steps = np.maximum(gait_steps.sum(axis=1), 1)
+    return [
+        {
+            "command_m_s": float(speeds[i]),
+            "outcome": outcomes[i],
+            "seconds": float(seconds[i]),
+            "reached_m": float(simulation.qpos[i, 0] - COURSE_START_M),
+            "gait_shares": dict(zip(evaluator.gait_names, (gait_steps[i] / steps[i]).tolist(), strict=True)),
+            "stride_hz": float(stride_sum[i] / steps[i]) or None,
+        }
+        for i in range(len(tries))
+    ]
+
+
+def success(records: Sequence[Figures]) -> Figures:
+    """How many tries ended in each way, and the share of the time on the terrain that each gait had."""
+    counts = Counter(record["outcome"] for record in records)
+    clocked = [record for record in records if record["stride_hz"]]
+    shares = {
+        name: float(np.mean([record["gait_shares"][name] for record in clocked]))
+        for name in (clocked[0]["gait_shares"] if clocked else ())
+    }
+    return {
+        "command_m_s": records[0]["command_m_s"],
+        "tries": len(records),
+        **{outcome: counts[outcome] for outcome in OUTCOMES},
+        "gait_shares": shares,
+        "stride_hz": float(np.mean([record["stride_hz"] for record in clocked])) if clocked else None,
+    }
+
+
+def batches(tries: int) -> list[range]:
+    return [range(first, min(first + TRIES_AT_ONCE, tries)) for first in range(0, tries, TRIES_AT_ONCE)]

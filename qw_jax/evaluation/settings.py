@@ -1,0 +1,74 @@
+"""The settings of `qw eval`, `qw play` and `qw reproduce`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qw_jax.evaluation.hardware import HardwareModel
+from qw_jax.settings import Count, Positive, Seed, Share, settings
+
+MOST_RUNS = 10_000
+Runs = Annotated[Count, Field(le=MOST_RUNS)]
+Seeds = Annotated[Count, Field(le=1_000)]
+
+
+@settings
+class Conditions(HardwareModel):
+    """The hardware's flaws, and a controller's optional inputs."""
+
+    frequency: Positive | None = None
+    """Strides a second, for a policy with one gait."""
+    quiet: Share | None = None
+    """The dial, from 0 (sturdy) to 1 (quiet), for a policy with one: by default, automatic."""
+    height_map: bool = True
+    """Let a gait selector see the ground."""
+
+
+@settings
+class EvalSettings(Conditions):
+    protocol: Literal["quiet", "gaits"] | None = None
+    """Which paper's measurements to take, quiet or gaits: by default, that of the policy's recipe."""
+    seed: Seed = 0
+    """Seeds the runs' starts, terrains and flaws."""
+    runs: Runs = 100
+    """Runs of the level walk; for gaits, tries of each terrain."""
+    speed: Positive | None = None
+    """The measured speed to walk at, m/s: 0.10 for legs up to 24 cm, else 0.5; speeds scale with size.
+    For gaits, the command on terrain."""
+    ramp: bool = True
+    """Find the steepest ramp too; for gaits, run the speed ramps."""
+    terrain: bool = True
+    """For gaits, cross the five terrains too."""
+
+
+@settings
+class VideoSettings(Conditions):
+    terrain: Literal["fractal", "slope", "platforms", "gaps", "projectiles"] | None = None
+    """Instead of a level floor: fractal, slope, platforms, gaps or projectiles."""
+    command: tuple[float, float, float] | None = None
+    """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
+    seconds: Annotated[float, Field(ge=0.1, le=300)] = 6.0
+    """Length of the video, 300 at most."""
+    width: Annotated[Count, Field(ge=64, le=1920)] = 640
+    """In pixels, 1920 at most."""
+    floor: Literal["wood", "plastic", "ceramic"] = "wood"
+    """What the simulated footsteps sound on: wood, plastic or ceramic."""
+
+
+@settings
+class ReproduceSettings:
+    train: bool = False
+    """Train every controller anew, instead of using the shipped ones."""
+    seeds: Seeds | None = None
+    """Seeds of each controller, with --train: by default 3 for quiet, and 1 for multigait."""
+    steps: Count | None = None
+    """Steps of each training, instead of its recipe's."""
+    runs: Runs | None = None
+    """Runs of each level walk for quiet, by default 10; tries of each terrain for multigait, by default 20."""
+    only: tuple[str, ...] = ()
+    """Just these recipes of quiet, or controllers of multigait."""
+    robots: tuple[Literal["a1", "lite3"], ...] = ()
+    """For multigait, just these robots: a1 or lite3."""
+    policies: Path | None = None
+    """For multigait, a folder with a1-multigait.onnx and the like, instead of the shipped policies."""

@@ -1,0 +1,49 @@
+"""The controllers that are compared, and where each comes from."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from qw_jax.evaluation.jobs import PolicySpec
+from qw_jax.evaluation.settings import Conditions
+from qw_jax.recipes.multigait.paper.published import SINGLE_GAITS
+from qw_jax.runs.policy import StoredPolicy
+
+BLEND_S = 0.3
+
+
+class Compared(NamedTuple):
+    label: str
+    recipe: str | None  # of the policy that it is, or is made from
+    on_terrain: bool = False
+    switches: bool = False
+    robots: tuple[str, ...] = ("a1", "lite3")
+
+
+CONTROLLERS = {
+    **{name: Compared(f"{gait.title()} {hz} Hz", "multigait", True) for name, (gait, hz) in SINGLE_GAITS.items()},
+    "fsm": Compared("FSM", "multigait", on_terrain=True, switches=True),
+    "multigait": Compared("Selector", "multigait", on_terrain=True, switches=True),
+    "fsm-all": Compared("FSM, all frequencies", "multigait", switches=True),
+    "eg": Compared("EG", "eg"),
+    "mpc": Compared("Convex MPC", None),
+    "blended": Compared("Selector, blended", "multigait", switches=True),
+    "springs": Compared("Selector, leg springs", "springs", switches=True, robots=("a1",)),
+}
+
+
+def policy_spec(name: str, policy: StoredPolicy, stem: Path) -> PolicySpec:
+    """A controller that is made from the policy's parts is written beside `stem`."""
+    if name == CONTROLLERS[name].recipe:
+        return PolicySpec(policy.file.resolve())
+    from qw_jax.recipes.multigait import variants  # only this needs JAX
+
+    kind, frequency_hz = SINGLE_GAITS.get(name, (name, None))
+    if not (file := stem.with_name(f"{stem.name}-{kind}.onnx")).exists():
+        selector = policy.recipe.controller.selector
+        makers = {
+            "fsm": lambda: variants.state_machine(policy, 2),
+            "fsm-all": lambda: variants.state_machine(policy, selector.frequencies if selector else 2),
+            "blended": lambda: variants.blended(policy, BLEND_S),
+        }
+        file.write_bytes(makers[kind]() if kind in makers else variants.single_gait(policy, kind))
+    return PolicySpec(file, conditions=Conditions(frequency=frequency_hz))

@@ -1,0 +1,56 @@
+"""The details of an evaluation as tables of text."""
+
+from qw_jax.evaluation.crossing import OUTCOMES
+from qw_jax.evaluation.tables import Figures, Table, number
+
+
+def gait_mix(shares: dict[str, float]) -> str:
+    """The gaits that had a twentieth of the time or more."""
+    ranked = sorted(shares.items(), key=lambda item: -item[1])
+    return ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= 0.05) or "–"
+
+
+def _status(row: Figures) -> str:
+    if row["falls"]:
+        return f"{row['falls']} of {row['runs']} fell"
+    return "feasible" if row["feasible"] else "held" if row["held"] else "not held"
+
+
+def speeds_table(rows: list[Figures]) -> Table:
+    forms = {"speed_m_s": ".3f", "rmse_m_s": ".4f", "cot": ".3f", "positive_cot": ".3f", "contact_agreement": ".0%"}
+    lines = [
+        [
+            f"{row['command_m_s']:g}",
+            *(number(row[name], form) for name, form in forms.items()),
+            f"{row['gait']} {row['stride_hz']:.1f}" if row["stride_hz"] else "–",
+            _status(row),
+        ]
+        for row in rows
+    ]
+    return Table(["Command (m/s)", "Speed", "RMSE", "Cost", "Pos. work", "On clock", "Gait, Hz", ""], lines)
+
+
+def _terrains_table(terrains: Figures) -> Table:
+    rows = [
+        [name, *(str(result[outcome]) for outcome in OUTCOMES), gait_mix(result["gait_shares"])]
+        for name, result in terrains.items()
+    ]
+    command = next(iter(terrains.values()))["command_m_s"]
+    return Table([f"At {command:.2f} m/s", *map(str.capitalize, OUTCOMES), "Gaits"], rows)
+
+
+def _ramp_table(ramp: Figures) -> Table:
+    row = [
+        f"0 to {ramp['top_command_m_s']:.2f} m/s",
+        number(ramp["top_speed_m_s"], ".2f"),
+        number(ramp["rmse_m_s"]),
+        f"{ramp['falls']} of {ramp['runs']}",
+        ", ".join(ramp["gaits"]) or "–",
+    ]
+    return Table(["Speed ramp", "Top speed", "RMSE", "Falls", "Gaits"], [row])
+
+
+def detail_tables(figures: Figures) -> list[Table]:
+    tables = [speeds_table(figures["by_speed"])]
+    tables += [_terrains_table(figures["terrains"])] if figures["terrains"] else []
+    return tables + ([_ramp_table(figures["speed_ramp"])] if figures["speed_ramp"] else [])

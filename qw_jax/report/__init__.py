@@ -1,0 +1,1 @@
+"""What people look at: HTML pages, plots, video and the viewer."""
