@@ -6,6 +6,7 @@ CUDA is lowered as plain XLA and, where this JAX has Triton, with the fused step
 """
 
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from unittest import mock
 
@@ -20,7 +21,9 @@ from qw_jax.robots.robot import load_robot
 from qw_jax.runs.recipe import Recipe
 
 
-def lowered_iteration(recipe: str | Recipe, platform: str, engine: str = "fused") -> jax.stages.Lowered:
+def lowered_iteration(
+    recipe: str | Recipe, platform: str, engine: str = "fused", mesh: jax.sharding.Mesh | None = None
+) -> jax.stages.Lowered:
     """Of the recipe's last stage. The engine may also be "kernel"."""
     recipe = compose(recipe, None, {"engine": engine.replace("kernel", "fused")})
     ppo = plan(recipe).learner(load_robot(recipe.robot))
@@ -28,7 +31,7 @@ def lowered_iteration(recipe: str | Recipe, platform: str, engine: str = "fused"
         mock.patch.object(jax, "default_backend", lambda: platform.replace("cuda", "gpu")),
         mock.patch.object(kernel, "usable", lambda: engine == "kernel"),
     ):
-        sweep = Sweep(ppo)
+        sweep = Sweep(replace(ppo, mesh=mesh) if mesh else ppo)
         state = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape), x.dtype), sweep.shapes())
         return sweep.iterate.trace(state, 1).lower(lowering_platforms=(platform,))
 
