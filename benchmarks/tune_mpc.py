@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.recipes.multigait.mpc import ConvexMpc, MpcSettings
 from qw_jax.robots.robot import Robot, load_robot
+from qw_jax.terrain.level import LEVEL
 
 SPEEDS_M_S, SEEDS = np.array([0.375, 0.9, 1.5]), range(1000, 1003)
 SETTLE_S, MEASURE_S = 2.0, 2.0
@@ -36,7 +36,7 @@ SEARCH = {
 def score(robots: list[Robot], settings: MpcSettings) -> float:
     scores = []
     for robot in robots:
-        simulation = Simulation(robot, ConvexMpc(robot, settings), Ground(friction=1.0), SEEDS, HardwareModel())
+        simulation = Simulation(robot, ConvexMpc(robot, settings), LEVEL, SEEDS, HardwareModel())
         whole = simulation.run(np.outer(SPEEDS_M_S, [1, 0, 0]), SETTLE_S + MEASURE_S)
         if whole.fell.any():
             return np.inf

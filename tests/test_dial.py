@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 
 from qw_jax.evaluation.evaluator import Evaluator
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.evaluation.settings import Conditions, EvalSettings
 from qw_jax.recipes.policies import open_policy
 from qw_jax.recipes.quiet.paper.figures import level_against_ramp
 from qw_jax.recipes.quiet.paper.measurements import walks
 from qw_jax.recipes.shared import dial_evaluation as dial
 from qw_jax.robots.motor_noise import motor_noise
+from qw_jax.terrain.protocol.ramp import Ramp
 
 
 @pytest.mark.parametrize("array", [np.array, jnp.array])
@@ -41,7 +41,7 @@ def test_turning_the_dial_in_mid_stride_causes_no_fall(figures):
 
 def test_automatic_mode_firms_up_on_a_ramp_and_climbs_it():
     evaluator = Evaluator(open_policy("aibo-dial"), seed=7)
-    trace = evaluator.simulation([0], Ground(evaluator.friction, 10, 0.15)).run(np.array([0.1, 0, 0]), 14)
+    trace = evaluator.simulation([0], Ramp(10, 0.15)).run(np.array([0.1, 0, 0]), 14)
     quietness = trace.outputs["quietness"]
     assert quietness.min() < 0.1 and quietness[-1] > 0.9 and trace.qpos[-1, 0, 0] > 0.8 and not trace.fell.any()
 

@@ -14,7 +14,6 @@ import yaml
 import qw_jax
 from qw_jax import runtime
 from qw_jax.control.policy import Policy
-from qw_jax.evaluation.arena import Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.exporter.policy_file import stored_weights
@@ -26,6 +25,7 @@ from qw_jax.robots.signals import Drive, Sensors
 from qw_jax.runs.exporting import policy_bytes
 from qw_jax.runs.policy import shipped_names
 from qw_jax.runs.stages import Trained
+from qw_jax.terrain.level import LEVEL
 
 KINDS = {
     "variable gains": ("quiet", {}),
@@ -72,7 +72,7 @@ class Shadow:
 
 def closed_loop_error(policy, controller, weights):
     shadow = Shadow(policy, controller, weights)
-    trace = Simulation(policy.robot, shadow, Ground(0.7), [0], HardwareModel(sensor_noise=1)).run(
+    trace = Simulation(policy.robot, shadow, LEVEL, [0], HardwareModel(sensor_noise=1), friction=0.7).run(
         np.array([0.1, 0.02, 0.2]), 3
     )
     assert len(shadow.errors) == 3 * shadow.rate_hz and np.abs(trace.joint_vel).max() > 1

@@ -1,13 +1,12 @@
 """The terrains against ray casts, and the gaits protocol on traces and scripted controllers with known answers."""
 
-import mujoco
 import numpy as np
 import pytest
 from glfw import KEY_ENTER, KEY_EQUAL, KEY_MINUS
+from rays import cast
 
 from qw_jax.evaluation import arena, crossing
 from qw_jax.evaluation.evaluator import Driven, Evaluator
-from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSES, Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
@@ -15,29 +14,22 @@ from qw_jax.recipes.multigait.mpc.spec import MpcSpec
 from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.report.viewer import dialled
 from qw_jax.robots.robot import load_robot
+from qw_jax.terrain.level import LEVEL
+from qw_jax.terrain.protocol import COURSES
+from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M
 
 A1 = load_robot("a1")
 ALONG_M = np.arange(0.0005, 6.2, 0.002)
 
 
-def cast(ground, x, y):
-    """The ground's height, by rays from above with the robot out of the way."""
-    model = arena.arena(A1, ground)
-    data, down, hit = mujoco.MjData(model), np.array([0, 0, -1.0]), np.zeros(1, np.int32)
-    data.qpos[1] = 50
-    mujoco.mj_forward(model, data)
-    points = np.column_stack(np.broadcast_arrays(x, y, 2.0))
-    return np.array([2 - mujoco.mj_ray(model, data, point, down, None, 1, -1, hit) for point in points])
-
-
 def course(name, number=0):
-    return COURSES[name](1.0, seed=(0, number))
+    return COURSES[name](seed=(0, number))
 
 
 @pytest.mark.parametrize("name", COURSES)
 def test_the_height_map_is_the_ground_that_mujoco_has(name):
     x, y = np.random.default_rng(0).uniform([-1, -2], [7, 2], (400, 2)).T
-    np.testing.assert_allclose(course(name).height_m(x, y), cast(course(name), x, y), atol=1e-4)
+    np.testing.assert_allclose(course(name).height(x, y), cast(course(name), x, y), atol=1e-4)
 
 
 def test_the_terrains_have_their_sizes():
@@ -54,7 +46,7 @@ def test_the_terrains_have_their_sizes():
 
 @pytest.mark.parametrize("name", ["fractal", "platforms", "gaps"])
 def test_each_try_has_ground_of_its_own_and_keeps_it(name):
-    first, again, second = (course(name, number).height_m(ALONG_M, 0 * ALONG_M + 0.13) for number in (0, 0, 1))
+    first, again, second = (course(name, number).height(ALONG_M, 0 * ALONG_M + 0.13) for number in (0, 0, 1))
     assert (first == again).all() and (first != second).any()
 
 
@@ -116,7 +108,7 @@ def test_the_height_grid_turns_with_the_trunk(height_map):
 
 def test_a_controller_gets_what_it_lists_and_the_trace_what_it_did():
     stander = Stander(["command", "frequency", "quiet", "trunk_velocity"])
-    simulation = Simulation(A1, stander, Ground(1.0), [0, 1], HardwareModel(), frequency=[1.2, 2.4])
+    simulation = Simulation(A1, stander, LEVEL, [0, 1], HardwareModel(), frequency=[1.2, 2.4])
     simulation.run(np.zeros(3), 0.02)
     simulation.quiet[1] = 0.5
     trace = simulation.run(lambda now: np.array([20 * now.time_s, 0, 0]), 0.06)

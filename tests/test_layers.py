@@ -76,5 +76,5 @@ def test_help_does_not_load_the_numerical_libraries():
 
 
 def test_evaluation_does_not_load_jax():
-    evaluation = "import qw_jax; qw_jax.evaluate('go2-quiet', runs=1, ramp=False)"
+    evaluation = "import qw_jax; qw_jax.evaluate('go2-quiet', runs=1, ramp=False, ground='gaps')"
     assert "jax" not in modules_after(f"import qw_jax.api.comparison, qw_jax.api.run_report; {evaluation}")

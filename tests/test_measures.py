@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from qw_jax.evaluation import arena
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.measures import measure_runs
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
 from qw_jax.recipes.policies import open_policy
 from qw_jax.robots.robot import load_robot
+from qw_jax.terrain.level import LEVEL
+from qw_jax.terrain.protocol.ramp import Ramp
 
 AIBO = load_robot("aibo")
 
@@ -66,9 +67,9 @@ def test_a_robot_that_slides_has_no_touchdown_and_full_slip():
     assert np.isnan(sliding["touchdown_m_s"]) and sliding["slip_share"] == pytest.approx(1)
 
 
-def walked(seconds=2, **flaws):
+def walked(seconds=2, **hardware):
     policy = open_policy("aibo-quiet")
-    simulation = Simulation(policy.robot, policy.controller, Ground(0.55), [0], HardwareModel(**flaws))
+    simulation = Simulation(policy.robot, policy.controller, LEVEL, [0], HardwareModel(**hardware), friction=0.55)
     return simulation, simulation.run(np.array([0.1, 0, 0]), seconds)
 
 
@@ -100,7 +101,7 @@ def test_latency_hands_the_controller_the_state_of_that_long_ago():
             self.heard.append(joint_pos)
             return {"target": np.zeros(12), "kp": np.ones(12), "kd": np.zeros(12), "torque": np.zeros(12)}
 
-    trace = Simulation(AIBO, Listener(), Ground(0.55), [0], HardwareModel(latency_ms=13)).run(np.zeros(3), 0.1)
+    trace = Simulation(AIBO, Listener(), LEVEL, [0], HardwareModel(latency_ms=13), friction=0.55).run(np.zeros(3), 0.1)
     np.testing.assert_allclose(Listener.heard[5], trace.qpos[50 - 13, 0, 7:], atol=1e-6)
 
 
@@ -109,7 +110,7 @@ def test_motors_too_weak_to_stand_count_as_a_fall():
 
 
 def test_the_ramp_is_half_a_metre_long_at_its_angle():
-    model = arena.arena(AIBO, Ground(0.55, ramp_deg=7, ramp_start_m=1.0))
+    model = arena.arena(AIBO, Ramp(degrees=7, start_m=1.0), friction=0.55)
     data = mujoco.MjData(model)
     mujoco.mj_forward(model, data)
     for along_m in (-0.1, 0.01, 0.25, 0.49, 0.6):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.recipes.multigait.mpc import ConvexMpc, MpcSettings
 from qw_jax.recipes.multigait.mpc.forces import ForcePlanner
 from qw_jax.robots.robot import load_robot
+from qw_jax.terrain.level import LEVEL
 
 MASS_KG, INERTIA = 12.0, np.array([[0.15, 0, -0.02], [0, 0.35, 0], [-0.02, 0, 0.4]])
 LEVERS_M = np.array([[0.2, -0.13, -0.3], [0.2, 0.13, -0.3], [-0.15, -0.13, -0.3], [-0.15, 0.13, -0.3]])
@@ -51,7 +51,7 @@ def test_the_plan_is_scipys_optimum_of_the_body_stepped_through_time():
 @pytest.mark.parametrize("name", ["a1", "lite3"])
 def test_it_trots_turns_and_stands(name):
     robot, commands = load_robot(name), np.array([[0.375, 0, 0], [0.9, 0, 0], [1.5, 0, 0], [0.3, 0.2, 0.8], [0, 0, 0]])
-    whole = Simulation(robot, ConvexMpc(robot), Ground(friction=1.0), range(5), HardwareModel()).run(commands, 3.5)
+    whole = Simulation(robot, ConvexMpc(robot), LEVEL, range(5), HardwareModel()).run(commands, 3.5)
     trace = whole.after(2)
     assert not whole.fell.any()
     np.testing.assert_allclose(trace.velocity.mean(axis=0), commands, atol=0.04)

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import qw_jax
-from qw_jax.evaluation.grounds import COURSES
+from qw_jax.evaluation.claims import CLOSE, FAILS, HOLDS, UNMEASURED
 from qw_jax.recipes.multigait.paper import claims, report, tables
 from qw_jax.recipes.multigait.paper.confidence import share_interval, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
 from qw_jax.recipes.multigait.paper.measurements import controller_figures
 from qw_jax.recipes.multigait.protocol.level import SPEEDS_M_S
+from qw_jax.terrain.protocol import COURSES
 
 
 def made(cost=0.3, top_m_s=2.5, crossed=20, ratio=1.2, scatter=0.001):
@@ -45,21 +46,21 @@ def test_intervals_are_the_textbooks():
 
 
 def test_a_cheaper_average_must_be_clear_and_over_the_same_speeds():
-    assert verdict("lower than the FSM", multigait=made(0.30), fsm=made(0.33)) == claims.HOLDS
-    assert verdict("lower than the FSM", multigait=made(0.30), fsm=made(0.33, scatter=0.05)) == claims.CLOSE
-    assert verdict("lower than the FSM", multigait=made(0.300), fsm=made(0.304)) == claims.CLOSE
+    assert verdict("lower than the FSM", multigait=made(0.30), fsm=made(0.33)) == HOLDS
+    assert verdict("lower than the FSM", multigait=made(0.30), fsm=made(0.33, scatter=0.05)) == CLOSE
+    assert verdict("lower than the FSM", multigait=made(0.300), fsm=made(0.304)) == CLOSE
     slow, fast = made(0.33, top_m_s=0.5), made(0.30)
     assert slow["cot_avg"] < fast["cot_avg"]
-    assert verdict("lower than the FSM", multigait=slow, fsm=fast) == claims.FAILS
-    assert verdict("0.4306", multigait=slow) == claims.FAILS and verdict("0.4306", multigait=made(0.2)) == claims.HOLDS
+    assert verdict("lower than the FSM", multigait=slow, fsm=fast) == FAILS
+    assert verdict("0.4306", multigait=slow) == FAILS and verdict("0.4306", multigait=made(0.2)) == HOLDS
 
 
 def test_terrain_and_transition_verdicts():
-    for crossed, expected in ((19, claims.HOLDS), (18, claims.CLOSE), (10, claims.FAILS)):
+    for crossed, expected in ((19, HOLDS), (18, CLOSE), (10, FAILS)):
         assert verdict("as often as the FSM", multigait=made(crossed=crossed), fsm=made(crossed=19)) == expected
-    assert verdict("smoother than", multigait=made(ratio=1.1), fsm=made(ratio=1.3)) == claims.HOLDS
-    assert verdict("smoother than", multigait=made(ratio=1.3), fsm=made(ratio=1.1)) == claims.FAILS
-    assert verdict("smoother than", multigait=made()) == claims.UNMEASURED
+    assert verdict("smoother than", multigait=made(ratio=1.1), fsm=made(ratio=1.3)) == HOLDS
+    assert verdict("smoother than", multigait=made(ratio=1.3), fsm=made(ratio=1.1)) == FAILS
+    assert verdict("smoother than", multigait=made()) == UNMEASURED
 
 
 def test_the_report_sets_ours_beside_the_papers():
@@ -78,7 +79,7 @@ def test_a_missing_policy_is_reported_as_missing(tmp_path):
     found = qw_jax.reproduce("multigait", tmp_path, policies=tmp_path, robots=["lite3"], only=["multigait", "eg"])
     assert found == json.loads((tmp_path / "figures.json").read_text())
     assert found["missing"] == ["lite3-multigait", "lite3-eg"] and found["robots"] == {"lite3": {}}
-    assert {claim["verdict"] for claim in found["claims"]["lite3"]} == {claims.UNMEASURED}
+    assert {claim["verdict"] for claim in found["claims"]["lite3"]} == {UNMEASURED}
     assert "lite3-multigait, lite3-eg" in (tmp_path / "report.html").read_text()
 
 

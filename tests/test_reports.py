@@ -13,6 +13,7 @@ from conftest import run_qw
 from glfw import KEY_LEFT, KEY_SPACE, KEY_UP
 
 import qw_jax
+from qw_jax.evaluation.claims import FAILS, HOLDS
 from qw_jax.evaluation.settings import ReproduceSettings
 from qw_jax.evaluation.tables import Table
 from qw_jax.recipes.quiet.paper import claims
@@ -51,15 +52,15 @@ def verdict(words, **seeds):
 
 
 def test_a_difference_within_the_spread_does_not_hold():
-    assert verdict("own gains", quiet=[seed(0.10), seed(0.11)], fixed_pd=[seed(0.2), seed(0.22)]) == claims.HOLDS
-    assert verdict("own gains", quiet=[seed(0.10), seed(0.14)], fixed_pd=[seed(0.11), seed(0.15)]) == claims.FAILS
+    assert verdict("own gains", quiet=[seed(0.10), seed(0.11)], fixed_pd=[seed(0.2), seed(0.22)]) == HOLDS
+    assert verdict("own gains", quiet=[seed(0.10), seed(0.14)], fixed_pd=[seed(0.11), seed(0.15)]) == FAILS
 
 
 def test_a_shuffling_seed_is_no_evidence_of_quietness():
     shuffler = seed(0.01, steps_per_s=0)
-    assert verdict("own gains", quiet=[shuffler], fixed_pd=[seed(0.2)]) == claims.FAILS
-    assert verdict("strict", strict=[shuffler]) == claims.HOLDS
-    assert verdict("strict", strict=[shuffler, seed(0.2)]) == claims.FAILS
+    assert verdict("own gains", quiet=[shuffler], fixed_pd=[seed(0.2)]) == FAILS
+    assert verdict("strict", strict=[shuffler]) == HOLDS
+    assert verdict("strict", strict=[shuffler, seed(0.2)]) == FAILS
 
 
 def test_a_shipped_policys_stored_figures_are_what_it_measures(tmp_path):

@@ -11,7 +11,6 @@ from PIL import Image
 
 from qw_jax.errors import InputError
 from qw_jax.evaluation import arena
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.evaluation.standing import try_standing
 from qw_jax.physics.fused import constraints
 from qw_jax.physics.fused.dynamics import State
@@ -24,6 +23,7 @@ from qw_jax.robots.motors import MotorLimits, motor_torque, smooth_friction
 from qw_jax.robots.robot import load_robot, robot_from_xml
 from qw_jax.robots.signals import Drive
 from qw_jax.runs import config
+from qw_jax.terrain.level import LEVEL
 
 FIRM = (' solimp="0.015 1 0.02" margin="0.001"', "")
 WEAK = ('gear="4"', 'gear="0.2"')
@@ -48,7 +48,7 @@ def test_a_trunk_without_a_free_joint_gets_one(tmp_path):
 def test_a_shank_that_wraps_the_foot_is_trimmed_and_the_switches_close(tmp_path):
     shank = '<geom type="box" pos="0 0 -0.09" size="0.021 0.021 0.108"/>'
     robot = load_robot(write_dog(tmp_path, FIRM, lower=shank + FOOT))
-    data = pressed_down(arena.arena(robot, Ground(1.0)))
+    data = pressed_down(arena.arena(robot, LEVEL))
     assert data.ncon == 4 and data.sensordata[arena.TOUCHING : -1 : arena.FOOT_SENSORS].all()
     assert robot.anatomy.foot_names[0] == "RF_paw" and robot.model.body_geomnum[robot.links[0, 2]] == 2
     assert said(robot, "Trimmed") and try_standing(robot).fault is None
@@ -66,7 +66,7 @@ def test_feet_without_priority_meet_both_our_floors_as_they_do_the_users(floor, 
     file = write_dog(tmp_path, ('priority="1" ', ""), ('name="floor"', f'name="floor" {floor}'))
     robot, theirs = load_robot(file), pressed_down(mujoco.MjModel.from_xml_path(str(file)))
     wanted = next(contact for contact in theirs.contact if theirs.model.geom(contact.geom2).name == "LF_paw")
-    for model in (training_model(robot, 0.005), arena.arena(robot, Ground(1.0))):
+    for model in (training_model(robot, 0.005), arena.arena(robot, LEVEL)):
         ours = pressed_down(model).contact[0]
         np.testing.assert_allclose([*ours.solref, *ours.solimp], [*wanted.solref, *wanted.solimp], rtol=1e-5)
 

@@ -3,7 +3,9 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from qw_jax.evaluation.evaluator import check_conditions
+from qw_jax.evaluation.commands import top_speed_m_s
+from qw_jax.evaluation.crossing import cross_terrain, crossings_table
+from qw_jax.evaluation.evaluator import Evaluator, check_conditions
 from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.evaluation.tables import Table, commands_table, measures_table
 from qw_jax.evaluation.trace import Trace
@@ -11,6 +13,7 @@ from qw_jax.evaluation.verdict import policy_verdict
 from qw_jax.recipes.protocols import PROTOCOLS
 from qw_jax.recipes.shared.dial_evaluation import dial_tables, evaluate_dial
 from qw_jax.runs.policy import StoredPolicy
+from qw_jax.terrain.names import check_terrain_name
 
 FORMAT_VERSION = 1
 
@@ -26,10 +29,14 @@ def protocol_of(policy: StoredPolicy, chosen: EvalSettings) -> str:
 
 def evaluate_policy(policy: StoredPolicy, chosen: EvalSettings) -> Evaluation:
     check_conditions(policy, chosen)
+    check_terrain_name(chosen.ground)
     protocol = protocol_of(policy, chosen)
     measured, trace = PROTOCOLS[protocol].measure(policy, chosen)
     if "quiet" in policy.controller.inputs and chosen.quiet is None:
         measured["dial"] = evaluate_dial(policy, chosen)
+    if chosen.ground:
+        evaluator = Evaluator(policy, chosen.seed, chosen, top_m_s=top_speed_m_s(policy, chosen.frequency))
+        measured["ground"] = {chosen.ground: cross_terrain(evaluator, chosen.ground, chosen.runs, chosen.speed)}
     verdict = policy_verdict(policy, chosen, chosen.seed, PROTOCOLS[protocol].level_falls(measured))
     about = {
         "format_version": FORMAT_VERSION,
@@ -45,4 +52,5 @@ def evaluate_policy(policy: StoredPolicy, chosen: EvalSettings) -> Evaluation:
 def evaluation_tables(name: str, figures: dict[str, Any]) -> list[Table]:
     details = PROTOCOLS[figures["protocol"]].detail_tables(figures)
     dial = dial_tables(figures["dial"]) if "dial" in figures else []
-    return [measures_table({name: [figures]}), *details, *dial, commands_table(figures)]
+    ground = [crossings_table(figures["ground"])] if "ground" in figures else []
+    return [measures_table({name: [figures]}), *details, *dial, *ground, commands_table(figures)]

@@ -2,8 +2,9 @@
 
 import mujoco
 
-from qw_jax.evaluation.grounds import BALL_KG, BALL_RADIUS_M, Ground
 from qw_jax.robots.robot import Robot
+from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.protocol.projectiles import BALL_KG, BALL_RADIUS_M, Projectiles
 
 TIMESTEP_S = 0.001
 _OBJECT, _SENSOR, _GEOM = mujoco.mjtObj, mujoco.mjtSensor, mujoco.mjtGeom
@@ -15,7 +16,7 @@ TOUCHING, LOAD, POSITION, VELOCITY, SPIN = 0, 1, slice(4, 7), slice(7, 10), slic
 FOOT_SENSORS = 13
 
 
-def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
+def _add_ground(spec: mujoco.MjSpec, ground: Geometry, friction: float) -> None:
     checks = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "rgb1": [0.82, 0.72, 0.58], "rgb2": [0.76, 0.66, 0.52]}
     spec.add_texture(name="qw_floor", type=mujoco.mjtTexture.mjTEXTURE_2D, width=64, height=64, **checks)
     material = spec.add_material(name="qw_floor", texuniform=True, texrepeat=[10, 10])
@@ -24,15 +25,14 @@ def _add_ground(spec: mujoco.MjSpec, ground: Ground) -> None:
     spec.add_texture(name="qw_sky", type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, width=32, height=192, **sky)
     spec.visual.headlight.ambient = [0.5] * 3
     spec.visual.quality.shadowsize = 2048  # the default is slow without a GPU
-    friction = [ground.friction, 0.005, 0.0001]
-    shared = {"material": "qw_floor", "friction": friction, "contype": _EVERYTHING, "conaffinity": _EVERYTHING}
-    spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=[0, 0, 0.1], pos=[0, 0, ground.floor_m], **shared)
-    for shape in ground.shapes(spec):
-        spec.worldbody.add_geom(**shape, **shared)
+    frictions = [friction, 0.005, 0.0001]  # sliding, spinning and rolling
+    shared = {"material": "qw_floor", "friction": frictions, "contype": _EVERYTHING, "conaffinity": _EVERYTHING}
+    for geom in ground.geoms(spec):
+        spec.worldbody.add_geom(**geom, **shared)
 
 
 def _add_ball(spec: mujoco.MjSpec) -> None:
-    """It comes last in `qpos` and `qvel`, and waits out of the way."""
+    """Add the ball that is thrown at the robot. It comes last in `qpos` and `qvel`, and waits out of the way."""
     ball = spec.worldbody.add_body(name="qw_ball", pos=[0, -20, BALL_RADIUS_M])
     ball.add_freejoint()
     inertia = [0.4 * BALL_KG * BALL_RADIUS_M**2] * 3
@@ -45,20 +45,23 @@ def _add_ball(spec: mujoco.MjSpec) -> None:
         key.qvel = []
 
 
-def arena(robot: Robot, ground: Ground) -> mujoco.MjModel:
-    """The robot's joints, bodies and keyframe keep their ids. Its actuators are off: motors apply joint torques."""
+def arena(robot: Robot, ground: Geometry, friction: float = 1.0) -> mujoco.MjModel:
+    """The robot on a terrain, as a model for C MuJoCo.
+
+    The robot's joints, bodies and keyframe keep their ids. Its actuators are off: motors apply joint torques.
+    """
     spec = mujoco.MjSpec.from_string(robot.xml)
     for element in [*spec.worldbody.geoms, *spec.worldbody.lights, *spec.sensors]:
         spec.delete(element)
-    _add_ground(spec, ground)
-    if ground.has_ball:
+    _add_ground(spec, ground, friction)
+    if isinstance(ground, Projectiles):
         _add_ball(spec)
     spec.option.timestep, spec.option.iterations, spec.option.tolerance = TIMESTEP_S, 100, 1e-8
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ACTUATION
 
     world = {"objtype": _OBJECT.mjOBJ_BODY, "objname": "world", "type": _SENSOR.mjSENS_CONTACT}
     for name in robot.anatomy.foot_names:
-        spec.geom(name).friction[0] = ground.friction  # MuJoCo takes the larger friction, or that of a priority geom
+        spec.geom(name).friction[0] = friction  # MuJoCo takes the larger friction, or that of a priority geom
         fields = [_FOUND | _FORCE, _STRONGEST, 1]
         spec.add_sensor(reftype=_OBJECT.mjOBJ_GEOM, refname=name, intprm=fields, **world)
         for kind in (_SENSOR.mjSENS_FRAMEPOS, _SENSOR.mjSENS_FRAMELINVEL, _SENSOR.mjSENS_FRAMEANGVEL):

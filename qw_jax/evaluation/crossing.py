@@ -7,8 +7,8 @@ import numpy as np
 
 from qw_jax.evaluation.commands import ACCELERATION_M_S2, steered
 from qw_jax.evaluation.evaluator import Evaluator
-from qw_jax.evaluation.grounds import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
-from qw_jax.evaluation.tables import Figures
+from qw_jax.evaluation.tables import Figures, Table, gait_mix
+from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
 
 CROSSING_M_S = 0.5
 TIME_LIMIT_SHARE = 2.0  # of the time that the command would take
@@ -24,14 +24,17 @@ def crossings(
     """A record of each try, at one speed for all or one each."""
     speeds = np.minimum(np.full(len(tries), speeds_m_s, float), evaluator.top_m_s)
     simulation = evaluator.simulation(tries, [evaluator.course(terrain, number) for number in tries])
-    simulation.qpos[:, 0] -= speeds**2 / (2 * ACCELERATION_M_S2)  # a run-up
+    simulation.move_back(speeds**2 / (2 * ACCELERATION_M_S2))  # a run-up
     limits_s = TIME_LIMIT_SHARE * (speeds / ACCELERATION_M_S2 + COURSE_END_M / speeds)
-    outcomes, seconds = np.full(len(tries), "", object), np.zeros(len(tries))
-    mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))
-    gait_steps, stride_sum = np.zeros((len(tries), len(evaluator.gait_names))), np.zeros(len(tries))
+    outcomes = np.full(len(tries), "", object)
+    seconds = np.zeros(len(tries))
+    mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))  # where and when each last gained ground
+    gait_steps = np.zeros((len(tries), len(evaluator.gait_names)))
+    stride_sum = np.zeros(len(tries))
     while (going := outcomes == "").any():
         trace = simulation.run(lambda now: steered(now, speeds), CHECK_EVERY_S)
-        (x, y), seconds[going] = simulation.qpos[:, :2].T, simulation.time_s
+        x, y = simulation.qpos[:, :2].T
+        seconds[going] = simulation.time_s
         gained = x > mark_m + STUCK_M
         mark_m[gained], mark_s[gained] = x[gained], simulation.time_s
         decided = {
@@ -80,3 +83,19 @@ def success(records: Sequence[Figures]) -> Figures:
 
 def batches(tries: int) -> list[range]:
     return [range(first, min(first + TRIES_AT_ONCE, tries)) for first in range(0, tries, TRIES_AT_ONCE)]
+
+
+def cross_terrain(evaluator: Evaluator, terrain: str, tries: int, speed_m_s: float | None) -> Figures:
+    """The outcomes on one terrain. It runs in this process, since a worker would not know a user's terrain."""
+    speed_m_s = speed_m_s or evaluator.usual_speed_m_s
+    return success([record for batch in batches(tries) for record in crossings(evaluator, terrain, batch, speed_m_s)])
+
+
+def crossings_table(terrains: Figures) -> Table:
+    """A row for each terrain's `success`."""
+    rows = [
+        [name, *(str(result[outcome]) for outcome in OUTCOMES), gait_mix(result["gait_shares"])]
+        for name, result in terrains.items()
+    ]
+    command = next(iter(terrains.values()))["command_m_s"]
+    return Table([f"At {command:.2f} m/s", *map(str.capitalize, OUTCOMES), "Gaits"], rows)

@@ -9,9 +9,7 @@ import numpy as np
 
 from qw_jax import runtime
 from qw_jax.errors import InputError
-from qw_jax.evaluation import arena
 from qw_jax.evaluation.drivers import Driver
-from qw_jax.evaluation.grounds import COURSES, Ground
 from qw_jax.evaluation.measures import find_swings, measure_runs, real_landings
 from qw_jax.evaluation.settings import Conditions
 from qw_jax.evaluation.simulation import Simulation
@@ -22,6 +20,10 @@ from qw_jax.robots.robot import Robot
 from qw_jax.robots.size import USUAL_TURN_RAD_S
 from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.loudness import level_db
+from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.level import LEVEL
+from qw_jax.terrain.names import lay_out
+from qw_jax.terrain.protocol.ramp import Ramp
 
 SETTLE_S, MEASURE_S = 2.0, 10.0
 RAMP_TIME_S, RAMP_TRIES, STEEPEST_RAMP_DEG = 20, 4, 30
@@ -68,7 +70,7 @@ def check_conditions(policy: StoredPolicy, conditions: Conditions) -> None:
 
 
 class Subject(Protocol):
-    """A `StoredPolicy`, or any other controller with its robot."""
+    """What is evaluated: a `StoredPolicy`, or any other controller with its robot."""
 
     @property
     def robot(self) -> Robot: ...
@@ -107,24 +109,27 @@ class Evaluator:
 
     @property
     def least_step_m(self) -> float:
+        """The lowest swing that counts as a step."""
         return (0.004 if self._small else 0.02) * self.policy.robot.size.length_ratio
 
     @property
     def friction(self) -> float:
         return 0.55 if self._small else 1.0
 
-    def course(self, terrain: str | None, number: int = 0) -> Ground:
-        """A try's number lays out its terrain, so every controller meets the same ones."""
-        return COURSES[terrain](self.friction, seed=(self.seed, number)) if terrain else Ground(self.friction)
+    def course(self, terrain: str | None, number: int = 0) -> Geometry:
+        """The terrain of one try. The try's number lays it out, so every controller meets the same ones."""
+        return lay_out(terrain, self.seed, number)
 
-    def simulation(self, runs: Iterable[int], ground: Ground | Sequence[Ground] | None = None) -> Simulation:
+    def simulation(self, runs: Iterable[int], ground: Geometry | Sequence[Geometry] = LEVEL) -> Simulation:
+        """A robot for each run's number, which seeds its start."""
         given = self.conditions
         return Simulation(
             self.policy.robot,
             self.policy.controller,
-            ground or Ground(self.friction),
+            ground,
             [(self.seed, run) for run in runs],
             given,
+            friction=self.friction,
             frequency=given.frequency or runtime.OPTIONAL["frequency"],
             quiet=runtime.OPTIONAL["quiet"] if given.quiet is None else given.quiet,
             height_map=given.height_map,
@@ -147,7 +152,7 @@ class Evaluator:
         return min(tried, key=tried.__getitem__)
 
     def walk(self, command_m_s: float, runs: int) -> tuple[dict[str, Any], Trace]:
-        """Means over the runs that stay up, and the trace of the first few runs."""
+        """A level walk's measures, as means over the runs that stay up, and the trace of its first few runs."""
         firsts = range(0, runs, RUNS_AT_ONCE)
         # A core for each batch wastes less than several cores for one, which wait for Python after every physics step.
         evaluator = replace(self, threads=1) if len(firsts) > 1 else self
@@ -169,7 +174,7 @@ class Evaluator:
         return {"command_m_s": command_m_s, **means, **sound, "falls": int((~up).sum()), "runs": runs}, traces[0]
 
     def command_tracking(self) -> dict[str, Any]:
-        """What the robot does under each kind of command."""
+        """The mean velocity and the rate of landings under each kind of command."""
         commands = np.array(list(COMMANDS.values())) * [self.usual_speed_m_s, self.usual_speed_m_s, USUAL_TURN_RAD_S]
         whole = self.simulation(range(len(commands))).run(commands, SETTLE_S + MEASURE_S)
         trace = whole.after(SETTLE_S)
@@ -186,17 +191,16 @@ class Evaluator:
         }
 
     def crosses_ramp(self, degrees: int) -> bool:
-        """Every try gets all four feet past the ramp's top in time, from a start on the floor before it."""
-        start_m = (
-            float(self.policy.robot.model.body_pos[self.policy.robot.links[0, 0], 0])
-            + self.policy.robot.leg_length_m / 2
-        )
-        ground = Ground(self.friction, degrees, start_m)
-        simulation, (top_x, top_z) = self.simulation(range(RAMP_TRIES), ground), ground.ramp_top_m
+        """Whether every try gets all four feet past the ramp's top in time, from a start on the floor before it."""
+        robot = self.policy.robot
+        front_hip_m = float(robot.model.body_pos[robot.links[0, 0], 0])
+        ramp = Ramp(degrees, start_m=front_hip_m + robot.leg_length_m / 2)
+        simulation = self.simulation(range(RAMP_TRIES), ramp)
+        top_x, top_z = ramp.top_m
         crossed = np.zeros(RAMP_TRIES, bool)
 
         def all_across(simulation: Simulation) -> bool:
-            feet = simulation.sensors[:, :-1].reshape(RAMP_TRIES, 4, -1)[..., arena.POSITION]
+            feet = simulation.foot_position
             crossed[:] |= ((feet[..., 0] > top_x) & (feet[..., 2] > top_z)).all(axis=1)
             return bool(crossed.all())
 
@@ -208,7 +212,7 @@ class Evaluator:
         return False
 
     def steepest_ramp_deg(self) -> int:
-        """The last whole degree before the first that fails."""
+        """The steepest ramp that it climbs: the last whole degree before the first that fails."""
         return next(
             (deg - 1 for deg in range(1, STEEPEST_RAMP_DEG + 1) if not self.crosses_ramp(deg)), STEEPEST_RAMP_DEG
         )

@@ -1,11 +1,11 @@
-"""The settings of a run in C MuJoCo."""
+"""The hardware model of a run in C MuJoCo."""
 
 from qw_jax.settings import LatencyMs, Positive, Share, settings
 
 
 @settings
 class HardwareModel:
-    """How the hardware falls short."""
+    """The sensors' delay and noise, and the motors' strength. The defaults are perfect hardware."""
 
     latency_ms: LatencyMs = 0.0
     """Age of the sensor readings."""

@@ -7,7 +7,8 @@ import numpy as np
 from qw_jax.evaluation.trace import Trace
 from qw_jax.robots.motor_noise import motor_noise
 
-LANDING_AIR_S = 0.03  # a shorter flight is a bounce
+# A shorter flight is a bounce. Training counts air in whole control steps, so tasks/env.py asks for half a step less.
+LANDING_AIR_S = 0.03
 STEP_AIR_S = 0.1
 
 

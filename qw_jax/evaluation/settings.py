@@ -15,7 +15,7 @@ Seeds = Annotated[Count, Field(le=1_000)]
 
 @settings
 class Conditions(HardwareModel):
-    """The hardware's flaws, and a controller's optional inputs."""
+    """The hardware model, and a controller's optional inputs."""
 
     frequency: Positive | None = None
     """Strides a second, for a policy with one gait."""
@@ -27,10 +27,12 @@ class Conditions(HardwareModel):
 
 @settings
 class EvalSettings(Conditions):
+    """The settings of `qw eval` and `qw compare`."""
+
     protocol: Literal["quiet", "gaits"] | None = None
     """Which paper's measurements to take, quiet or gaits: by default, that of the policy's recipe."""
     seed: Seed = 0
-    """Seeds the runs' starts, terrains and flaws."""
+    """Seeds the runs' starts, terrains and sensor noise."""
     runs: Runs = 100
     """Runs of the level walk; for gaits, tries of each terrain."""
     speed: Positive | None = None
@@ -40,12 +42,17 @@ class EvalSettings(Conditions):
     """Find the steepest ramp too; for gaits, run the speed ramps."""
     terrain: bool = True
     """For gaits, cross the five terrains too."""
+    ground: str | None = None
+    """Cross this terrain too, under either protocol: fractal, slope, platforms, gaps, projectiles, or in Python one
+    that you registered."""
 
 
 @settings
 class VideoSettings(Conditions):
-    terrain: Literal["fractal", "slope", "platforms", "gaps", "projectiles"] | None = None
-    """Instead of a level floor: fractal, slope, platforms, gaps or projectiles."""
+    """The settings of `qw play`."""
+
+    terrain: str | None = None
+    """Instead of a level floor: fractal, slope, platforms, gaps, projectiles, or in Python one that you registered."""
     command: tuple[float, float, float] | None = None
     """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
     seconds: Annotated[float, Field(ge=0.1, le=300)] = 6.0
@@ -58,6 +65,8 @@ class VideoSettings(Conditions):
 
 @settings
 class ReproduceSettings:
+    """The settings of `qw reproduce`."""
+
     train: bool = False
     """Train every controller anew, instead of using the shipped ones."""
     seeds: Seeds | None = None

@@ -11,13 +11,14 @@ from mujoco.batch import Batch
 from qw_jax import runtime
 from qw_jax.evaluation import arena
 from qw_jax.evaluation.drivers import Driver, drivers_for
-from qw_jax.evaluation.grounds import BALL_EVERY_S, BALL_M_S, BALL_RADIUS_M, Ground
 from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.trace import Trace, heading_rad, in_trunk_frame
 from qw_jax.machine import usable_cores
 from qw_jax.robots.motors import MotorLimits, motor_torque
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.signals import SENSOR_NOISE, Drive
+from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.protocol.projectiles import BALL_EVERY_S, BALL_M_S, BALL_RADIUS_M, Projectiles
 
 START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
@@ -37,7 +38,7 @@ class Alarm(NamedTuple):
 
 
 class Simulation:
-    """One robot for each seed, which sets its start: a little off the default pose, and just above the floor.
+    """One robot for each seed, which sets its start: a little off the default pose, and just above the ground.
 
     `ground` is one for all runs, or one each of the same kind. `frequency` and `quiet` hold each run's value of that
     input, and may be written between calls of `run`. A controller gets only the inputs that it lists, which may
@@ -51,20 +52,26 @@ class Simulation:
         self,
         robot: Robot,
         controller: Driver,
-        ground: Ground | Sequence[Ground],
+        ground: Geometry | Sequence[Geometry],
         seeds: Sequence[int | Sequence[int]],
         hardware: HardwareModel,
         *,
+        friction: float = 1.0,
         frequency: float | Sequence[float] = runtime.OPTIONAL["frequency"],
         quiet: float | Sequence[float] = runtime.OPTIONAL["quiet"],
         height_map: bool = True,
         threads: int | None = None,
     ) -> None:
-        self.robot, self.hardware, self.rate_hz, self.height_map = robot, hardware, controller.rate_hz, height_map
-        self.grounds = [ground] * len(seeds) if isinstance(ground, Ground) else list(ground)
-        self.frequency, self.quiet = np.full(len(seeds), frequency, float), np.full(len(seeds), quiet, float)
-        models = {each: arena.arena(robot, each) for each in dict.fromkeys(self.grounds)}
-        self.model = models[self.grounds[0]]
+        self.robot = robot
+        self.hardware = hardware
+        self.rate_hz = controller.rate_hz
+        self.height_map = height_map
+        self.grounds = [ground] * len(seeds) if isinstance(ground, Geometry) else list(ground)
+        self.frequency = np.full(len(seeds), frequency, float)
+        self.quiet = np.full(len(seeds), quiet, float)
+        distinct = {id(each): each for each in self.grounds}  # a ground of JAX arrays has no hash
+        models = {key: arena.arena(robot, each, friction) for key, each in distinct.items()}
+        self.model = models[id(self.grounds[0])]
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
         self._controller, self._inputs = controller, controller.inputs
         self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
@@ -74,7 +81,7 @@ class Simulation:
             self.model, len(seeds), nthread=threads or max(1, min(usable_cores(), len(seeds) // RUNS_PER_THREAD))
         )
         if len(models) > 1:
-            self._batch.set_models([models[each] for each in self.grounds])
+            self._batch.set_models([models[id(each)] for each in self.grounds])
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))
         self._torques = self._batch.bind("qfrc_applied")
         self.reset()
@@ -83,10 +90,17 @@ class Simulation:
     def time_s(self) -> float:
         return self._steps * arena.TIMESTEP_S
 
+    @property
+    def foot_position(self) -> np.ndarray:
+        """(run, foot, xyz), in the world's frame."""
+        return self.sensors[:, :-1].reshape(len(self.sensors), 4, -1)[..., arena.POSITION]
+
     def reset(self) -> None:
         self._batch.reset(keyframe=self.model.key("home").id)
         self.qpos[:, 2] *= 1 + START_LIFT_SHARE
         self.qpos[:, self._angles] += [rng.uniform(-START_POSE_RAD, START_POSE_RAD, 12) for rng in self._rngs]
+        self._batch.forward()
+        self.qpos[:, 2] += self._ground_under(self.foot_position)
         self._batch.forward()
         self._actions = self._steps = 0
         self._sensed: deque[tuple[np.ndarray, ...]] = deque()  # the state that each coming action will see
@@ -96,6 +110,17 @@ class Simulation:
         self.early_alarms: list[Alarm] = []
         self._fell = np.zeros(len(self.qpos), bool)
         self._drivers = drivers_for(self._controller, len(self.qpos))
+
+    def move_back(self, distances_m: np.ndarray) -> None:
+        """Before the first step, move each robot along -x, and keep its height above the ground."""
+        feet = self.foot_position
+        moved = feet - np.outer(distances_m, [1, 0, 0])[:, None]
+        self.qpos[:, 0] -= distances_m
+        self.qpos[:, 2] += self._ground_under(moved) - self._ground_under(feet)
+
+    def _ground_under(self, feet: np.ndarray) -> np.ndarray:
+        """For each run, the height of the highest ground under a foot."""
+        return np.array([np.max(ground.height(*at.T[:2])) for ground, at in zip(self.grounds, feet, strict=True)])
 
     def stop(self, runs: np.ndarray) -> None:
         """Freeze the runs that a mask marks. They cost nothing more, and traces repeat their last state."""
@@ -153,7 +178,7 @@ class Simulation:
         self._torques[:, self._speeds] = torque
         self._batch.step(None if len(self.running) == len(torque) else self.running)
         self._steps += 1
-        if self.grounds[0].has_ball and self._steps % round(BALL_EVERY_S / arena.TIMESTEP_S) == 0:
+        if isinstance(self.grounds[0], Projectiles) and self._steps % round(BALL_EVERY_S / arena.TIMESTEP_S) == 0:
             self._throw_balls()
         if self._steps == self._next_sensing:
             self._sense()
@@ -187,7 +212,7 @@ class Simulation:
             turn = np.exp(1j * heading_rad(qpos[:, 3:7]))
             points = (qpos[:, :2] @ [1, 1j])[:, None] + turn[:, None] * (self._grid_m @ [1, 1j])
             for i in self.running:
-                heights[i] = self.grounds[i].height_m(points[i].real, points[i].imag)
+                heights[i] = self.grounds[i].height_scan(points[i].real, points[i].imag)
         return heights - heights.mean(axis=1, keepdims=True)
 
     def _readings(self) -> dict[str, np.ndarray]:

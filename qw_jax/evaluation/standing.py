@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 
 from qw_jax.evaluation import arena
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.robots.motors import MotorLimits, motor_torque
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.signals import Drive
 from qw_jax.robots.stability import longest_step_s
+from qw_jax.terrain.level import LEVEL
 
 STAND_S = 2.0
 FIRMNESS = 4  # times the usual kp: a policy learns to lean on its servos, and a fixed target cannot
@@ -28,7 +28,7 @@ def try_standing(robot: Robot) -> Standing:
     if longest_step_s(robot, kp, kd) < arena.TIMESTEP_S:
         return Standing("its servos shake even at 1 kHz", "lower kp and kd or raise armature in its TOML", 1.0)
     firm_kp, firm_kd = FIRMNESS * kp, FIRMNESS**0.5 * kd
-    model = arena.arena(robot, Ground(friction=1.0))
+    model = arena.arena(robot, LEVEL)
     model.opt.timestep = min(arena.TIMESTEP_S, longest_step_s(robot, firm_kp, firm_kd))
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("home").id)

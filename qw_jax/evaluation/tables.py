@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qw_jax.evaluation.grounds import COURSES
+from qw_jax.terrain.protocol import COURSES
 
 Figures = dict[str, Any]
 PAPER_SPEEDS_M_S = {"low": 0.375, "medium": 0.9, "high": 1.5}  # of the multi-gait paper's tables
@@ -101,3 +101,9 @@ def commands_table(figures: Figures) -> Table:
         for name, row in figures["commands"].items()
     ]
     return Table(["Command", "Asked vx, vy, yaw rate", "Measured", "Landings/s"], rows)
+
+
+def gait_mix(shares: dict[str, float]) -> str:
+    """The gaits that had a twentieth of the time or more."""
+    ranked = sorted(shares.items(), key=lambda item: -item[1])
+    return ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= 0.05) or "–"

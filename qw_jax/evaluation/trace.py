@@ -8,11 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from qw_jax.evaluation import arena
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.robots.robot import Robot
+from qw_jax.terrain.geometry import Geometry
 
+# The fall of every published figure. Training's tests in tasks/terminations.py only end episodes, and so have their
+# own values: they stop at a smaller tilt, to teach a margin, and at a slightly lower trunk.
 FALLEN_UPRIGHTNESS = 0.5  # cosine of the trunk's tilt
-FALLEN_HEIGHT_SHARE = 0.65
+FALLEN_HEIGHT_SHARE = 0.65  # of the standing height
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -43,7 +45,7 @@ class Trace:
     kp: np.ndarray
     torque_nm: np.ndarray  # what the motors applied
     outputs: Mapping[str, np.ndarray] = field(default_factory=dict)  # the controller's others, such as `gait`
-    grounds: Sequence[Ground] = ()  # each run's; none means a level floor
+    grounds: Sequence[Geometry] = ()  # each run's; none means a level floor
     dt_s: ClassVar[float] = arena.TIMESTEP_S
 
     def after(self, seconds: float) -> "Trace":
@@ -87,22 +89,22 @@ class Trace:
 
     @property
     def foot_height_m(self) -> np.ndarray:
-        """Of each foot's lowest point above the level floor."""
+        """The height of each foot's lowest point above the level floor."""
         return self.foot_position[..., 2] - self.robot.foot_radius_m
 
     @cached_property
     def foot_velocity(self) -> np.ndarray:
-        """Of each foot's lowest point, in the world's frame."""
+        """The velocity of each foot's lowest point, in the world's frame."""
         lowest = np.array([0, 0, -self.robot.foot_radius_m], np.float32)
         return self._feet[..., arena.VELOCITY] + np.cross(self._feet[..., arena.SPIN], lowest)
 
     @property
     def trunk_height_m(self) -> np.ndarray:
-        """Above the mean height of the ground under the four feet."""
+        """The trunk's height above the mean of the ground under the four feet."""
         height = self.qpos[..., 2].copy()
         for run, ground in enumerate(self.grounds):
             feet = self.foot_position[:, run]
-            height[:, run] -= ground.height_m(feet[..., 0], feet[..., 1]).mean(axis=-1)
+            height[:, run] -= np.asarray(ground.height(feet[..., 0], feet[..., 1])).mean(axis=-1)
         return height
 
     @cached_property
@@ -114,4 +116,5 @@ class Trace:
 
     @property
     def fell(self) -> np.ndarray:
+        """For each run, whether it was ever down."""
         return np.asarray(self.down.any(axis=0))

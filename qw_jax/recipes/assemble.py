@@ -27,8 +27,8 @@ from qw_jax.tasks.events import EVENTS, Event
 from qw_jax.tasks.randomisation import draw_tiles
 from qw_jax.tasks.settings import Curriculum
 from qw_jax.tasks.terms import TaskTerm
-from qw_jax.terrain.ground import TERRAINS
 from qw_jax.terrain.mix import mix
+from qw_jax.terrain.names import TERRAINS
 
 
 def make_controller(recipe: Recipe, robot: Robot) -> Controller:

@@ -16,7 +16,7 @@ from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.events import EVENTS
 from qw_jax.tasks.rewards import NEED_CLOCK, REWARDS
 from qw_jax.tasks.terminations import TERMINATIONS
-from qw_jax.terrain.ground import TERRAINS
+from qw_jax.terrain.names import TERRAINS
 
 
 def check_recipe(recipe: Recipe, robot: Robot) -> None:

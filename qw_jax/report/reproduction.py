@@ -1,10 +1,9 @@
-"""What the two papers' reproductions share: their files, and the form of a verdict."""
+"""The files of a paper's reproduction: its page and its figures."""
 
 import itertools
 import json
 import logging
 from pathlib import Path
-from typing import NamedTuple
 
 from qw_jax.errors import InputError
 from qw_jax.evaluation.settings import ReproduceSettings
@@ -12,16 +11,9 @@ from qw_jax.evaluation.tables import Figures
 from qw_jax.files import make_folder, write_whole
 from qw_jax.report.page import page_title
 
-HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "cannot be tested in simulation"
 PAGE, DATA = "report.html", "figures.json"
 
 log = logging.getLogger(__name__)
-
-
-class Verdict(NamedTuple):
-    claim: str
-    verdict: str
-    evidence: str
 
 
 def prepare_folder(out: Path, chosen: ReproduceSettings) -> None:

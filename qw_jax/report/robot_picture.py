@@ -9,10 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from qw_jax.errors import InputError
 from qw_jax.evaluation.arena import arena
-from qw_jax.evaluation.grounds import Ground
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.report import camera
 from qw_jax.robots.robot import Robot
+from qw_jax.terrain.level import LEVEL
 
 WIDTH, HEIGHT = 640, 480  # of each view
 VIEWS_DEG = {"From its right": 0, "From its front right": -45, "From the front": -90}  # how far it turns to the camera
@@ -38,7 +38,7 @@ def save_picture(robot: Robot, file: Path, force: bool) -> None:
 
 
 def _painted(robot: Robot) -> mujoco.MjModel:
-    model = arena(robot, Ground(friction=1.0))
+    model = arena(robot, LEVEL)
     own, collides = model.geom_bodyid > 0, (model.geom_contype | model.geom_conaffinity) > 0
     collides[[*model.pair_geom1, *model.pair_geom2]] = True
     model.geom_matid[own], model.geom_rgba[own] = -1, SHAPE_RGBA

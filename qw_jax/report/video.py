@@ -15,6 +15,7 @@ from qw_jax.evaluation.simulation import Simulation
 from qw_jax.report.camera import frames
 from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.recording import SAMPLE_RATE_HZ
+from qw_jax.terrain.names import check_terrain_name
 
 FRAME_RATE_HZ = 25
 MOST_GIF_PIXELS = 2e9  # over all frames, which Pillow holds at once
@@ -40,6 +41,7 @@ def film(policy: StoredPolicy, suffix: str, chosen: VideoSettings) -> bytes:
     if suffix == ".gif" and width * height * FRAME_RATE_HZ * chosen.seconds > MOST_GIF_PIXELS:
         raise InputError("This GIF would not fit in memory; write an .mp4, or lower --seconds or --width.")
     check_conditions(policy, chosen)
+    check_terrain_name(chosen.terrain)
     evaluator = Evaluator(policy, conditions=chosen)
     simulation = evaluator.simulation([0], evaluator.course(chosen.terrain))
     trace = simulation.run(lambda now: _command(now, evaluator, chosen), chosen.seconds)

@@ -31,6 +31,7 @@ from qw_jax.evaluation.settings import VideoSettings
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.report.camera import follow
 from qw_jax.runs.policy import StoredPolicy
+from qw_jax.terrain.names import check_terrain_name
 
 FRAME_S = 0.02
 PRESSES_TO_LIMIT, LARGEST_NUDGE = 4, 0.25
@@ -83,6 +84,7 @@ def status(policy: StoredPolicy, simulation: Simulation, command: np.ndarray) ->
 
 def play(policy: StoredPolicy, chosen: VideoSettings) -> None:
     check_conditions(policy, chosen)
+    check_terrain_name(chosen.terrain)
     # Without a display or GL, the viewer ends the whole process, so another process tries first.
     if subprocess.run([sys.executable, "-c", CAN_OPEN_WINDOW], capture_output=True, check=False).returncode:
         raise InputError(

@@ -1,6 +1,6 @@
 """Termination terms: what ends an episode as a fall.
 
-They are stricter than evaluation's test for a fall, so that a policy learns to keep clear of that.
+`tilted` is stricter than evaluation's fall in evaluation/trace.py, so that a policy learns to keep clear of that.
 """
 
 from collections.abc import Callable

@@ -1,0 +1,1 @@
+"""Terrains, one file a kind. All share the interface in `geometry.py`."""

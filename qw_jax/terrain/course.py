@@ -29,6 +29,7 @@ class Course(Ground):
     ball_n_s: jax.Array | None = None  # the momentum of the balls that are thrown here
 
     def height(self, x: jax.Array, y: jax.Array) -> jax.Array:
+        """A gap counts as covered, so that the trunk's height does not jump over one. `height_scan` shows it."""
         return self.surface(x, y).height_m
 
     def surface(self, x: jax.Array, y: jax.Array) -> Surface:

@@ -7,6 +7,9 @@ from typing import NamedTuple, TypeVar, dataclass_transform
 import jax
 import jax.numpy as jnp
 
+from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.names import TERRAINS
+
 
 class Surface(NamedTuple):
     height_m: jax.Array
@@ -22,18 +25,15 @@ class Nearest(NamedTuple):
 
 
 @dataclass_transform(frozen_default=True)
-class Ground:
-    """A subclass lists its numbers as fields, one scalar each, and gives `height`. Walls need their own `nearest`.
+class Ground(Geometry):
+    """A terrain that robots can train on, as well as be evaluated on.
 
-    Every method is elementwise, so that both engines and the GPU kernel can call it.
+    A subclass lists its numbers as fields, one scalar each, and gives `height` in JAX. Walls need their own `nearest`.
+    The methods are elementwise, so that both engines and the GPU kernel can call it.
     """
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
-
-    def height(self, x: jax.Array, y: jax.Array) -> jax.Array:
-        """In metres. A gap counts as covered."""
-        raise NotImplementedError
 
     def surface(self, x: jax.Array, y: jax.Array) -> Surface:
         height, along = jax.linearize(self.height, x, y)
@@ -44,10 +44,6 @@ class Ground:
         height, slope_x, slope_y = self.surface(x, y)
         upright = jax.lax.rsqrt(1 + slope_x * slope_x + slope_y * slope_y)
         return Nearest((z - height) * upright, (-slope_x * upright, -slope_y * upright, upright))
-
-    def height_scan(self, x: jax.Array, y: jax.Array) -> jax.Array:
-        """The height that a map shows."""
-        return self.height(x, y)
 
     def datum_m(self, x: jax.Array, y: jax.Array) -> jax.Array:
         """The level from which the trunk's height counts. The points are the trunk's and then the knees'."""
@@ -67,11 +63,13 @@ class Ground:
 
 
 Terrain = Callable[[jax.Array, jax.Array], Ground]  # draws a ground from a key and a difficulty: 1 is full size
-TERRAINS: dict[str, Terrain] = {}
 Draw = TypeVar("Draw", bound=Terrain)
 
 
 def terrain(draw: Draw) -> Draw:
-    """Register a terrain under its function's name, by which the table `terrains` gives it a share of the episodes."""
+    """Register a terrain under its function's name.
+
+    By that name, a recipe's table `terrains` gives it a share of the episodes, and `evaluate` and `video` lay it out.
+    """
     TERRAINS[draw.__name__] = draw
     return draw

@@ -1,11 +1,21 @@
 """A verdict on each of the paper's claims, for one robot."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from qw_jax.evaluation.grounds import COURSES
+from qw_jax.evaluation.claims import (
+    CLOSE,
+    FAILS,
+    HOLDS,
+    UNMEASURED,
+    Claim,
+    ClaimVerdict,
+    Finding,
+    check_claims,
+    whether,
+)
 from qw_jax.evaluation.tables import PAPER_SPEEDS_M_S, Figures, number
 from qw_jax.recipes.multigait.paper.confidence import order, order_of_shares, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
@@ -17,9 +27,8 @@ from qw_jax.recipes.multigait.protocol.level import (
     average_costs,
     held_speeds,
 )
-from qw_jax.report.reproduction import FAILS, HOLDS, Verdict
+from qw_jax.terrain.protocol import COURSES
 
-CLOSE, UNMEASURED = "too close to call", "not measured"
 RULE = (
     "A difference counts when it is at least 2% and Welch's test over the runs gives p < 0.05; for successes, Fisher's "
     "exact test. Average costs are compared over the speeds that both controllers hold. Tracking is comparable within "
@@ -28,7 +37,6 @@ RULE = (
 OURS, SINGLES, ROUGH = "multigait", tuple(SINGLE_GAITS), ("fractal", "platforms", "gaps")
 COMPARABLE_SHARE, COMPARABLE_M_S = 0.1, 0.01
 Results = dict[str, Figures]  # by controller
-Finding = tuple[str, str]
 
 
 def _label(name: str) -> str:
@@ -36,11 +44,8 @@ def _label(name: str) -> str:
 
 
 def _all_lower(orders: Iterable[int]) -> str:
+    """The verdict on a claim that one side is lower in each of several comparisons."""
     return {-1: HOLDS, 0: CLOSE, 1: FAILS}[max(orders, default=1)]
-
-
-def _whether(holds: object) -> str:
-    return HOLDS if holds else FAILS
 
 
 def shared_costs(first: Figures, second: Figures, cost: str = "cot") -> tuple[list[float], list[float]]:
@@ -67,7 +72,7 @@ def _cheaper_on_average(results: Results, ours: str, *rivals: str) -> Finding:
 def _reaches_the_papers_cost(results: Results, ours: str) -> Finding:
     cost, held = results[ours]["cot_avg"], results[ours]["speeds_held"]
     holds = held == len(AVERAGED_SPEEDS_M_S) and cost <= TABLE_2["cot_avg"][-1]
-    return _whether(holds), f"{number(cost)}, over the {held} of 10 speeds that it holds."
+    return whether(holds), f"{number(cost)}, over the {held} of 10 speeds that it holds."
 
 
 def _held_costs(figures: Figures, speed_m_s: float) -> list[float]:
@@ -84,7 +89,7 @@ def _never_dearer(results: Results, ours: str, *rivals: str) -> Finding:
             beaten.append(f"{speed:g} m/s: {_label(best)} {cheaper[best]:.3f} against {own}")
     if beaten:
         return FAILS, f"Another is cheaper at {'; '.join(beaten)}."
-    return _whether(results[ours]["speeds_held"]), "No other is clearly cheaper at any speed."
+    return whether(results[ours]["speeds_held"]), "No other is clearly cheaper at any speed."
 
 
 def _cheaper_at_three_speeds(results: Results, *pair: str) -> Finding:
@@ -101,7 +106,7 @@ def _tracks_comparably(results: Results, ours: str, *rivals: str) -> Finding:
         best = min((rmse for rmse in theirs if rmse is not None), default=None)
         holds &= mine is not None and (best is None or mine <= best + max(COMPARABLE_SHARE * best, COMPARABLE_M_S))
         shown.append(f"{number(mine, '.4f')} against {number(best, '.4f')}")
-    return _whether(holds), f"RMSE at 0.375, 0.9 and 1.5 m/s: {'; '.join(shown)}."
+    return whether(holds), f"RMSE at 0.375, 0.9 and 1.5 m/s: {'; '.join(shown)}."
 
 
 def _crossed(figures: Figures, terrains: Iterable[str]) -> tuple[int, int]:
@@ -125,7 +130,7 @@ def _crosses(terrains: Sequence[str], ties: bool, results: Results, ours: str, *
 def _prefers_trot(results: Results, ours: str) -> Finding:
     shares = {name: results[ours]["terrains"][name]["gait_shares"].get("trot", 0) for name in ROUGH}
     shown = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
-    return _whether(min(shares.values()) > 0.5), f"Time in trot: {shown}."
+    return whether(min(shares.values()) > 0.5), f"Time in trot: {shown}."
 
 
 def _lower_ratio(ratio: str, results: Results, *pair: str) -> Finding:
@@ -136,9 +141,8 @@ def _lower_ratio(ratio: str, results: Results, *pair: str) -> Finding:
     shown = (
         f"{_label(name)} {with_interval(x, '.2f')}, {n} falls" for name, x, n in zip(pair, sides, falls, strict=True)
     )
-    return FAILS if falls[0] > falls[1] else _all_lower(
-        [order(*sides)]
-    ), f"Ratio to the steady gait: {'; '.join(shown)}."
+    verdict = FAILS if falls[0] > falls[1] else _all_lower([order(*sides)])
+    return verdict, f"Ratio to the steady gait: {'; '.join(shown)}."
 
 
 def _tops(results: Results, gait: str) -> list[float]:
@@ -149,7 +153,7 @@ def _tops(results: Results, gait: str) -> list[float]:
 def _gaits_cover_their_speeds(results: Results, *_: str) -> Finding:
     tops = {gait: max(_tops(results, gait)) for gait in GOOD_AT_M_S}
     shown = ", ".join(f"{gait} {top:g}" for gait, top in tops.items())
-    return _whether(all(tops[gait] >= speed for gait, speed in GOOD_AT_M_S.items())), f"Feasible up to (m/s): {shown}."
+    return whether(all(tops[gait] >= speed for gait, speed in GOOD_AT_M_S.items())), f"Feasible up to (m/s): {shown}."
 
 
 def _frequency_adds_speed(results: Results, *_: str) -> Finding:
@@ -168,41 +172,35 @@ def _walk_is_cheapest_when_slow(results: Results, *singles: str) -> Finding:
 
 
 _smoother, _TERRAINS = partial(_lower_ratio, "joint_velocity_ratio"), tuple(COURSES)
-# Each with its test, and the controllers that the test is given.
-CLAIMS: dict[str, tuple[Callable[..., Finding], tuple[str, ...]]] = {
-    "The selector's average cost of transport is 0.4306 or less": (_reaches_the_papers_cost, (OURS,)),
-    "It is lower than that of each single gait": (_cheaper_on_average, (OURS, *SINGLES)),
-    "It is lower than the FSM's": (_cheaper_on_average, (OURS, "fsm")),
-    "It is lower than that of an FSM with all frequencies (our test)": (_cheaper_on_average, (OURS, "fsm-all")),
-    "It is lower than EG's and the MPC's": (_cheaper_on_average, (OURS, "eg", "mpc")),
-    "No single gait or FSM costs less at any speed": (_never_dearer, (OURS, *SINGLES, "fsm")),
-    "The selector costs less than EG at three speeds": (_cheaper_at_three_speeds, (OURS, "eg")),
-    "It costs less than the MPC at three speeds": (_cheaper_at_three_speeds, (OURS, "mpc")),
-    "It tracks about as well as the best single gait": (_tracks_comparably, (OURS, *SINGLES)),
-    "It crosses terrain as often as any single gait": (partial(_crosses, _TERRAINS, True), (OURS, *SINGLES)),
-    "It crosses terrain as often as the FSM": (partial(_crosses, _TERRAINS, True), (OURS, "fsm")),
-    "It crosses platforms more often than a gallop": (partial(_crosses, ["platforms"], False), (OURS, *SINGLES[-2:])),
-    "It prefers to trot on rough terrain": (_prefers_trot, (OURS,)),
-    "Its transitions are smoother than the FSM's": (_smoother, (OURS, "fsm")),
-    "Its cost spikes less than the FSM's at transitions": (partial(_lower_ratio, "power_ratio"), (OURS, "fsm")),
-    "Walk is the cheapest gait at low speed": (_walk_is_cheapest_when_slow, SINGLES),
-    "Walk reaches 0.5 m/s, trot 1.5 and gallop over 2": (_gaits_cover_their_speeds, SINGLES),
-    "A higher frequency lets a gait go faster": (_frequency_adds_speed, SINGLES),
-    "A slow trot is surer on rough terrain than a fast one": (
+CLAIMS = {
+    "The selector's average cost of transport is 0.4306 or less": Claim(_reaches_the_papers_cost, (OURS,)),
+    "It is lower than that of each single gait": Claim(_cheaper_on_average, (OURS, *SINGLES)),
+    "It is lower than the FSM's": Claim(_cheaper_on_average, (OURS, "fsm")),
+    "It is lower than that of an FSM with all frequencies (our test)": Claim(_cheaper_on_average, (OURS, "fsm-all")),
+    "It is lower than EG's and the MPC's": Claim(_cheaper_on_average, (OURS, "eg", "mpc")),
+    "No single gait or FSM costs less at any speed": Claim(_never_dearer, (OURS, *SINGLES, "fsm")),
+    "The selector costs less than EG at three speeds": Claim(_cheaper_at_three_speeds, (OURS, "eg")),
+    "It costs less than the MPC at three speeds": Claim(_cheaper_at_three_speeds, (OURS, "mpc")),
+    "It tracks about as well as the best single gait": Claim(_tracks_comparably, (OURS, *SINGLES)),
+    "It crosses terrain as often as any single gait": Claim(partial(_crosses, _TERRAINS, True), (OURS, *SINGLES)),
+    "It crosses terrain as often as the FSM": Claim(partial(_crosses, _TERRAINS, True), (OURS, "fsm")),
+    "It crosses platforms more often than a gallop": Claim(
+        partial(_crosses, ["platforms"], False), (OURS, *SINGLES[-2:])
+    ),
+    "It prefers to trot on rough terrain": Claim(_prefers_trot, (OURS,)),
+    "Its transitions are smoother than the FSM's": Claim(_smoother, (OURS, "fsm")),
+    "Its cost spikes less than the FSM's at transitions": Claim(partial(_lower_ratio, "power_ratio"), (OURS, "fsm")),
+    "Walk is the cheapest gait at low speed": Claim(_walk_is_cheapest_when_slow, SINGLES),
+    "Walk reaches 0.5 m/s, trot 1.5 and gallop over 2": Claim(_gaits_cover_their_speeds, SINGLES),
+    "A higher frequency lets a gait go faster": Claim(_frequency_adds_speed, SINGLES),
+    "A slow trot is surer on rough terrain than a fast one": Claim(
         partial(_crosses, ROUGH, False),
         ("trot-1.2", "trot-2.4"),
     ),
-    "Future work: blending makes transitions smoother still": (_smoother, ("blended", OURS)),
-    "Future work: leg springs lower the cost": (_cheaper_on_average, ("springs", OURS)),
+    "Future work: blending makes transitions smoother still": Claim(_smoother, ("blended", OURS)),
+    "Future work: leg springs lower the cost": Claim(_cheaper_on_average, ("springs", OURS)),
 }
 
 
-def verdicts(results: Results, asked: Iterable[str]) -> list[Verdict]:
-    """Claims about a controller that was not `asked` for are left out."""
-    found, asked = [], set(asked)
-    for claim, (test, names) in CLAIMS.items():
-        if asked.issuperset(names):
-            absent = [_label(name) for name in names if name not in results]
-            finding = (UNMEASURED, f"No policy for: {'; '.join(absent)}.") if absent else test(results, *names)
-            found.append(Verdict(claim, *finding))
-    return found
+def verdicts(results: Results, asked: Collection[str]) -> list[ClaimVerdict]:
+    return check_claims(CLAIMS, results, asked, _label)

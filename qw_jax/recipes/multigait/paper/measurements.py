@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from qw_jax.evaluation import crossing
-from qw_jax.evaluation.grounds import COURSES
 from qw_jax.evaluation.jobs import Job, PolicySpec
 from qw_jax.evaluation.tables import Figures
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
 from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.recipes.multigait.protocol.evaluation import summarise
+from qw_jax.terrain.protocol import COURSES
 
 TRANSITION_RUNS = 10
 MAP_SPEEDS_M_S, MAP_TRIES = (0.25, 0.5, 1.0, 1.5, 2.0, 2.5), 2

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from qw_jax.evaluation.grounds import COURSES
 from qw_jax.evaluation.tables import GAIT_MEASURES, PAPER_SPEEDS_M_S, Figures, Table, number
 from qw_jax.recipes.multigait.paper import published
 from qw_jax.recipes.multigait.paper.claims import OURS, Results, shared_costs
 from qw_jax.recipes.multigait.paper.confidence import share_interval, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
 from qw_jax.recipes.multigait.protocol.level import COSTS, at_speed, average_costs, held_speeds
+from qw_jax.terrain.protocol import COURSES
 
 Cell = Callable[[Figures], str]
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from qw_jax.evaluation import crossing
-from qw_jax.evaluation.grounds import COURSES
 from qw_jax.evaluation.jobs import Job, PolicySpec, run_jobs
 from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.evaluation.tables import PAPER_SPEEDS_M_S, Figures, spread
@@ -13,6 +12,7 @@ from qw_jax.evaluation.trace import Trace
 from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.recipes.multigait.protocol.speed_ramp import RAMP_RUNS, speed_ramp
 from qw_jax.runs.policy import StoredPolicy
+from qw_jax.terrain.protocol import COURSES
 
 if TYPE_CHECKING:
     from qw_jax.report.page import Block

@@ -1,13 +1,7 @@
 """The details of an evaluation as tables of text."""
 
-from qw_jax.evaluation.crossing import OUTCOMES
+from qw_jax.evaluation.crossing import crossings_table
 from qw_jax.evaluation.tables import Figures, Table, number
-
-
-def gait_mix(shares: dict[str, float]) -> str:
-    """The gaits that had a twentieth of the time or more."""
-    ranked = sorted(shares.items(), key=lambda item: -item[1])
-    return ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= 0.05) or "–"
 
 
 def _status(row: Figures) -> str:
@@ -30,15 +24,6 @@ def speeds_table(rows: list[Figures]) -> Table:
     return Table(["Command (m/s)", "Speed", "RMSE", "Cost", "Pos. work", "On clock", "Gait, Hz", ""], lines)
 
 
-def _terrains_table(terrains: Figures) -> Table:
-    rows = [
-        [name, *(str(result[outcome]) for outcome in OUTCOMES), gait_mix(result["gait_shares"])]
-        for name, result in terrains.items()
-    ]
-    command = next(iter(terrains.values()))["command_m_s"]
-    return Table([f"At {command:.2f} m/s", *map(str.capitalize, OUTCOMES), "Gaits"], rows)
-
-
 def _ramp_table(ramp: Figures) -> Table:
     row = [
         f"0 to {ramp['top_command_m_s']:.2f} m/s",
@@ -52,5 +37,5 @@ def _ramp_table(ramp: Figures) -> Table:
 
 def detail_tables(figures: Figures) -> list[Table]:
     tables = [speeds_table(figures["by_speed"])]
-    tables += [_terrains_table(figures["terrains"])] if figures["terrains"] else []
+    tables += [crossings_table(figures["terrains"])] if figures["terrains"] else []
     return tables + ([_ramp_table(figures["speed_ramp"])] if figures["speed_ramp"] else [])

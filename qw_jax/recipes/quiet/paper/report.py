@@ -19,10 +19,6 @@ LEAD = (
 FIG_4_CAPTION = "Lower right is better. Large dots are means, small ones seeds; a line is one policy as its dial turns."
 
 
-def _label(recipe: str) -> str:
-    return published.CONTROLLERS[recipe].label
-
-
 def table_iii(seeds: Seeds) -> Table:
     recipes = [recipe for recipe in ("baseline", "quiet", "whisper") if recipe in seeds]
     header = ["Over 10 s", "Paper: RL baseline", "Paper: proposed", *(f"Ours: {recipe}" for recipe in recipes)]
@@ -38,7 +34,7 @@ def _controllers(seeds: Seeds) -> Table:
     for recipe, runs in seeds.items():
         walking = list(filter(walks, runs))
         ours = [f"{len(walking)} of {len(runs)}", *(cell(name, walking) for name in SHOWN)]
-        rows.append([_label(recipe), published.CONTROLLERS[recipe].text, *ours])
+        rows.append([claims.label(recipe), published.CONTROLLERS[recipe].text, *ours])
     rows += [[entry.label, entry.text, *"–" * (1 + len(SHOWN))] for entry in published.SONY]
     return Table(["Controller", "Paper", "Seeds that walk", *(MEASURES[name].label for name in SHOWN)], rows)
 
@@ -73,7 +69,7 @@ def render(
         else [],
         "Footsteps": [
             "Synthesised from each contact, and played at one common gain.",
-            Sounds({_label(recipe): sound_clips(trace) for recipe, (_, trace) in examples.items()}),
+            Sounds({claims.label(recipe): sound_clips(trace) for recipe, (_, trace) in examples.items()}),
         ]
         if examples
         else [],

@@ -1,0 +1,30 @@
+"""Terrains by name: the protocol's, and those registered with `@terrain`. Only the latter load JAX."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qw_jax.errors import InputError, unknown
+from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.level import LEVEL
+from qw_jax.terrain.protocol import COURSES
+
+TERRAINS: dict[str, Callable[[Any, Any], Any]] = {}  # each draws a `Ground` from a key and a difficulty
+
+
+def check_terrain_name(name: str | None) -> None:
+    if name in COURSES and name in TERRAINS:
+        raise InputError(f"Your terrain '{name}' has the name of one of the protocol's; rename it to evaluate on it.")
+    if name is not None and name not in COURSES and name not in TERRAINS:
+        raise unknown("terrain", name, [*COURSES, *TERRAINS])
+
+
+def lay_out(name: str | None, seed: int, number: int) -> Geometry:
+    """The terrain of one try, at full difficulty. Without a name, it is a level floor."""
+    if name is None:
+        return LEVEL
+    if name in COURSES:
+        return COURSES[name](seed=(seed, number))
+    import jax
+
+    key = jax.random.fold_in(jax.random.PRNGKey(seed), number)
+    return TERRAINS[name](key, jax.numpy.ones(()))
