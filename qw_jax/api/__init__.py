@@ -100,7 +100,7 @@ def make_env(recipe: str | Recipe | None = None, **settings: Any) -> "Env":
 
 
 def evaluate(policy: str | Path, **settings: Any) -> dict[str, Any]:
-    """Judge a policy in C MuJoCo. `settings` are the flags of `qw eval`, and the result is its JSON."""
+    """Evaluate a policy in C MuJoCo. `settings` are the flags of `qw eval`, and the result is its JSON."""
     from qw_jax.api.evaluation import evaluate_policy
     from qw_jax.evaluation.settings import EvalSettings
     from qw_jax.recipes.policies import open_policy

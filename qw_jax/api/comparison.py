@@ -8,9 +8,10 @@ from typing import Any
 
 from qw_jax.api.evaluation import evaluate_policy, protocol_of
 from qw_jax.errors import InputError
+from qw_jax.evaluation.crossing import crossings_table
 from qw_jax.evaluation.evaluator import check_conditions
 from qw_jax.evaluation.settings import EvalSettings
-from qw_jax.evaluation.tables import Figures, measures_of, measures_table, spread
+from qw_jax.evaluation.tables import Figures, Table, measures_of, measures_table, spread
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.learn.logs import read_metrics
 from qw_jax.recipes.multigait.protocol.plots import cost_against_speed
@@ -34,13 +35,23 @@ def _by_controller(given: Sequence[str]) -> dict[str, list[StoredPolicy]]:
     return {label: list(policies.values()) for label, policies in groups.values()}
 
 
-def verdicts_by_name(columns: dict[str, list[Figures]]) -> dict[str, Figures]:
-    """Each seed's verdict, under a name that tells it from the others."""
+def by_seed(columns: dict[str, list[Figures]]) -> dict[str, Figures]:
+    """Each seed's figures, under a name that tells it from the others."""
     return {
-        name if len(seeds) == 1 else f"{name}, policy {number} of {len(seeds)}": seed["verdict"]
+        name if len(seeds) == 1 else f"{name}, policy {number} of {len(seeds)}": seed
         for name, seeds in columns.items()
         for number, seed in enumerate(seeds, 1)
     }
+
+
+def comparison_tables(columns: dict[str, list[Figures]]) -> list[Table]:
+    """The measures by controller, and with `--ground`, each seed's crossings."""
+    crossed = {
+        f"{name} on {terrain}": outcomes
+        for name, seed in by_seed(columns).items()
+        for terrain, outcomes in seed.get("ground", {}).items()
+    }
+    return [measures_table(dict(columns)), *([crossings_table(crossed)] if crossed else [])]
 
 
 def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: bool) -> dict[str, Any]:
@@ -58,8 +69,8 @@ def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: boo
         name: [rows for p in seeds if p.run and (rows := read_metrics(p.run.path))] for name, seeds in groups.items()
     }
     sections: dict[str, list[Block]] = {
-        "Verdicts": [Verdict(verdict, name) for name, verdict in verdicts_by_name(columns).items()],
-        "Evaluation": [measures_table(dict(columns))],
+        "Verdicts": [Verdict(seed["verdict"], name) for name, seed in by_seed(columns).items()],
+        "Evaluation": [*comparison_tables(columns)],
     }
     if protocols == {"gaits"}:
         costs = cost_against_speed({name: [seed["by_speed"] for seed in seeds] for name, seeds in columns.items()})

@@ -38,8 +38,10 @@ def _stage_logs(run: RunFolder) -> dict[str, list[Row]]:
 
 
 def write_run_report(run: RunFolder, eval_runs: int) -> None:
-    policy, logs = open_policy(run.path), _stage_logs(run)
-    recipe, sections = policy.recipe, dict[str, list[Block]]()
+    policy = open_policy(run.path)
+    recipe = policy.recipe
+    logs = _stage_logs(run)
+    sections: dict[str, list[Block]] = {}
     if eval_runs:
         log.info("Evaluating %s in C MuJoCo", run.policy_file)
         figures, trace = evaluate_policy(policy, EvalSettings(runs=eval_runs))

@@ -9,7 +9,7 @@ from qw_jax.errors import InputError, TrainingError, unknown
 
 COMMANDS = {
     "train": "Train a controller, then export it, evaluate it and write its report.",
-    "eval": "Judge a policy in C MuJoCo.",
+    "eval": "Evaluate a policy in C MuJoCo.",
     "compare": "One table and one report for several policies, with the spread over seeds.",
     "export": "Write a policy's ONNX file for the robot.",
     "deploy": "Run a policy on a robot, or on its MuJoCo stand-in.",

@@ -15,16 +15,16 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     parser.add_settings(EvalSettings)
     given, settings = parser.parse(argv)
-    from qw_jax.api.comparison import compare, verdicts_by_name
+    from qw_jax.api.comparison import by_seed, compare, comparison_tables
     from qw_jax.cli import output
-    from qw_jax.evaluation.tables import measures_table
 
     results = compare(given.policies, validated(EvalSettings, settings), given.out.expanduser(), given.force)
     if given.json:
         output.print_json(results)
     else:
         columns = {name: result["seeds"] for name, result in results.items()}
-        output.print_table(measures_table(columns))
-        for name, verdict in verdicts_by_name(columns).items():
-            output.print_verdict(verdict, name)
+        for table in comparison_tables(columns):
+            output.print_table(table)
+        for name, seed in by_seed(columns).items():
+            output.print_verdict(seed["verdict"], name)
         print(f"Report: {given.out}")

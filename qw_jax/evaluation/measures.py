@@ -38,10 +38,12 @@ def find_swings(trace: Trace) -> Swings:
 
 
 def real_landings(swings: Swings) -> np.ndarray:
+    """Which swings are more than a bounce."""
     return swings.air_s > LANDING_AIR_S - 1e-9
 
 
 def real_steps(swings: Swings, least_height_m: float) -> np.ndarray:
+    """Which swings are long and high enough to be steps."""
     return (swings.air_s > STEP_AIR_S - 1e-9) & (swings.peak_m >= least_height_m)
 
 
@@ -81,9 +83,11 @@ def joint_power_w(trace: Trace) -> np.ndarray:
 
 
 def measure_level(trace: Trace, commands_m_s: np.ndarray) -> dict[str, np.ndarray]:
-    """Each measure for each run, over every physics step. It is NaN where there is nothing to measure."""
-    speed, power = trace.velocity[..., 0].astype(float), joint_power_w(trace)
-    mean_speed, nothing = speed.mean(axis=0), np.full(len(commands_m_s), np.nan)
+    """Each run's speed tracking, cost of transport and agreement with its clock; NaN where there is none."""
+    speed = trace.velocity[..., 0].astype(float)
+    mean_speed = speed.mean(axis=0)
+    power = joint_power_w(trace)
+    nothing = np.full(len(commands_m_s), np.nan)
     weight_speed_w = trace.robot.weight_n * np.where(mean_speed > 0, mean_speed, np.nan)
     swing, stride_hz = trace.outputs.get("swing"), trace.outputs.get("stride_hz")
     return {

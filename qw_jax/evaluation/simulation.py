@@ -73,7 +73,8 @@ class Simulation:
         models = {key: arena.arena(robot, each, friction) for key, each in distinct.items()}
         self.model = models[id(self.grounds[0])]
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
-        self._controller, self._inputs = controller, controller.inputs
+        self._controller = controller
+        self._inputs = controller.inputs
         self._grid_m = np.array(controller.metadata["height_grid"] if "heights" in self._inputs else []).reshape(-1, 2)
         self._angles, self._speeds = self.model.jnt_qposadr[robot.joints], self.model.jnt_dofadr[robot.joints]
         self._limits = MotorLimits(robot.anatomy.torque_limits, robot.speed_limits_rad_s)
@@ -134,8 +135,10 @@ class Simulation:
     ) -> Trace:
         """Go on under a command, one for all runs or one each; a function gives it anew at each of the controller's
         steps. `until` may end the runs early."""
-        actions, first = max(1, round(seconds * self.rate_hz)), self._steps
-        runs, steps = len(self.qpos), self._step_of(self._actions + actions) - first
+        actions = max(1, round(seconds * self.rate_hz))
+        first = self._steps
+        steps = self._step_of(self._actions + actions) - first
+        runs = len(self.qpos)
         widths = (self.model.nq, self.model.nv, self.model.nsensordata, 12)
         qpos, qvel, sensors, torque = (np.empty((steps, runs, width), np.float32) for width in widths)
         outputs, starts, alarms = [], [], []
@@ -185,7 +188,7 @@ class Simulation:
         return torque
 
     def _throw_balls(self) -> None:
-        """From a random side, clear of the robot, at where the trunk will be: to arrive level if the floor allows."""
+        """Throw a ball from a random side at where each trunk will be. It arrives level, if the floor allows."""
         gravity = self.model.opt.gravity[2]
         for i in self.running:
             angle = self._rngs[i].uniform(0, 2 * np.pi)
@@ -237,7 +240,8 @@ class Simulation:
 
     def _act(self, commands: np.ndarray) -> None:
         knobs = {"command": commands, "frequency": self.frequency[:, None], "quiet": self.quiet[:, None]}
-        offered, active = self._readings() | knobs, np.zeros(len(commands), bool)
+        offered = self._readings() | knobs
+        active = np.zeros(len(commands), bool)
         active[self.running] = True
         self.outputs = self._drivers.step({name: offered[name] for name in self._inputs}, active)
         self._actions += 1

@@ -57,7 +57,9 @@ def run_trials(policy: StoredPolicy, conditions: Conditions, seed: int) -> dict[
     settle_s = SETTLE_S + (min(np.abs(asked).max() / easing_m_s2, MEASURE_S) if easing_m_s2 else 0)
     whole = Evaluator(policy, seed, conditions).simulation(range(len(asked))).run(asked, settle_s + MEASURE_S)
     trace = whole.after(settle_s)
-    steps_per_s, dragged_share, fell = _steps_per_s(trace), _dragged_share(trace), whole.fell
+    steps_per_s = _steps_per_s(trace)
+    dragged_share = _dragged_share(trace)
+    fell = whole.fell
     return {
         name: {
             "command": asked[run].tolist(),

@@ -42,7 +42,7 @@ def policy_verdict(
 
 
 def with_verdict(content: bytes) -> bytes:
-    """A stored controller, judged with faultless hardware, with its verdict in the metadata."""
+    """A stored controller, evaluated on perfect hardware, with its verdict in the metadata."""
     from qw_jax.exporter.policy_file import with_metadata  # evaluation alone does not load JAX
 
     with tempfile.TemporaryDirectory() as folder:
@@ -52,12 +52,12 @@ def with_verdict(content: bytes) -> bytes:
 
 
 def stored_verdict(policy: StoredPolicy) -> dict[str, Any]:
-    """The one in the policy's file. A file from before there were verdicts is judged now."""
+    """The verdict in the policy's file. A file that has none is evaluated now."""
     return policy.controller.metadata.get("verdict") or policy_verdict(policy)
 
 
 def find_faults(trials: Trials, recipe: Recipe, feet: Sequence[str], other_falls: Sequence[str] = ()) -> list[Fault]:
-    """Full speed is judged by falls alone, since a range's end may be more than the motors can give."""
+    """The faults that the trials show. At full speed only falls count, since the motors may not reach it."""
     upright = {name: t for name, t in trials.items() if not t["fell"] and not name.startswith(FULL_SPEED)}
     moving = {name: trial for name, trial in upright.items() if not name.startswith(STAND)}
     fallen = [name for name, trial in trials.items() if trial["fell"]]

@@ -24,13 +24,11 @@ GAIN_TIMES_KG = 16.0
 
 
 def _command(simulation: Simulation, evaluator: Evaluator, chosen: VideoSettings) -> np.ndarray:
-    """The one given, reached gently; without one, a robot on terrain is steered along it."""
+    """The command that was given, reached gently. Without one, a robot on terrain is steered along it."""
     if chosen.terrain and not chosen.command:
         return steered(simulation, np.array([evaluator.usual_speed_m_s]))
-    command, fastest = (
-        np.array(chosen.command or (evaluator.usual_speed_m_s, 0, 0)),
-        ACCELERATION_M_S2 * simulation.time_s,
-    )
+    command = np.array(chosen.command or (evaluator.usual_speed_m_s, 0, 0))
+    fastest = ACCELERATION_M_S2 * simulation.time_s
     return np.r_[np.clip(command[0], -fastest, fastest), command[1:]]
 
 

@@ -90,9 +90,12 @@ def play(policy: StoredPolicy, chosen: VideoSettings) -> None:
         raise InputError(
             "No window can be opened; use --video FILE.mp4, or on a Linux desktop run `sudo apt-get install libgl1`."
         )
-    evaluator, limits = Evaluator(policy, conditions=chosen), np.array(policy.controller.metadata["command_limits"])
-    simulation, keys = evaluator.simulation([0], evaluator.course(chosen.terrain)), queue.SimpleQueue[int]()
-    wanted, data = np.array(chosen.command or (evaluator.usual_speed_m_s, 0, 0)), mujoco.MjData(simulation.model)
+    evaluator = Evaluator(policy, conditions=chosen)
+    simulation = evaluator.simulation([0], evaluator.course(chosen.terrain))
+    data = mujoco.MjData(simulation.model)
+    limits = np.array(policy.controller.metadata["command_limits"])
+    wanted = np.array(chosen.command or (evaluator.usual_speed_m_s, 0, 0))
+    keys = queue.SimpleQueue[int]()
     try:
         window = mujoco.viewer.launch_passive(
             simulation.model, data, key_callback=keys.put, show_left_ui=False, show_right_ui=False

@@ -47,7 +47,7 @@ class Size:
 
     @property
     def usual_speed_m_s(self) -> float:
-        """The walking speed at which it is judged, and which every recipe that is scaled to it must reach."""
+        """The walking speed at which it is evaluated, and which every recipe that is scaled to it must reach."""
         return round(self._build.usual_speed_m_s * self.length_ratio**0.5, 2)
 
     @property

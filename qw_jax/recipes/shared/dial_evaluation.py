@@ -37,7 +37,9 @@ def at_setting(evaluator: Evaluator, speed_m_s: float | None, runs: int, ramp: b
 def while_turning(evaluator: Evaluator, speed_m_s: float | None, runs: int) -> list[Figures]:
     """Walk while the dial jumps, at random moments, to another of its settings."""
     values = np.array([runtime.OPTIONAL["quiet"] if quiet is None else quiet for quiet in DIAL_SETTINGS])
-    rng, positions, turns = np.random.default_rng(evaluator.seed), np.zeros(runs, int), np.zeros(runs, int)
+    rng = np.random.default_rng(evaluator.seed)
+    positions = np.zeros(runs, int)
+    turns = np.zeros(runs, int)
 
     def turn_and_command(simulation: Simulation) -> np.ndarray:
         due = rng.random(runs) < TURNS_PER_S / simulation.rate_hz
@@ -52,7 +54,8 @@ def while_turning(evaluator: Evaluator, speed_m_s: float | None, runs: int) -> l
 
 
 def evaluate_dial(policy: StoredPolicy, chosen: EvalSettings) -> Figures:
-    spec, runs = PolicySpec(policy.file.resolve(), chosen.seed, chosen), min(chosen.runs, MOST_RUNS)
+    spec = PolicySpec(policy.file.resolve(), chosen.seed, chosen)
+    runs = min(chosen.runs, MOST_RUNS)
     jobs = [
         Job(replace(spec, conditions=replace(chosen, quiet=quiet)), at_setting, (chosen.speed, runs, chosen.ramp))
         for quiet in DIAL_SETTINGS

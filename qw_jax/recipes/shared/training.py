@@ -37,7 +37,7 @@ def train_all(
     core_steps_per_s: float,
     watch: Watcher,
 ) -> dict[str, list[RunFolder]]:
-    """`wanted` has a recipe and its settings for each subfolder. The result has each one's seeds."""
+    """Train the recipe and settings that `wanted` has for each subfolder, and return each one's seeds."""
     devices.prepare()
     devices.warn_of_unused_gpu()
     runs = {name: [RunFolder(folder / name / f"seed-{seed}") for seed in range(seeds)] for name in wanted}

@@ -45,7 +45,7 @@ def _policies(wanted: list[tuple[str, str]], out: Path, chosen: ReproduceSetting
 
 
 def _measure(asked: dict[str, list[str]], policies: Policies, tries: int, folder: Path) -> dict[str, Results]:
-    """The runs of a controller's seeds are pooled."""
+    """Each robot's results, by controller. The runs of a controller's seeds are pooled."""
     jobs: list[tuple[str, str, str, Job]] = []
     for robot, names in asked.items():
         log.info("Preparing the controllers of the %s", robot)

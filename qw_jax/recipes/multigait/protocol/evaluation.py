@@ -36,7 +36,7 @@ def _headline(rows: list[Figures]) -> Figures:
 
 
 def summarise(records: Mapping[str, list[Figures]]) -> Figures:
-    """From the records of "level", and of "transitions" and each terrain if they were run."""
+    """The figures, from the records of "level", and of "transitions" and each terrain if they were run."""
     rows = level.by_speed(records["level"])
     terrains = {name: crossing.success(records[name]) for name in COURSES if name in records}
     switching = transitions.smoothness(records["transitions"]) if "transitions" in records else None

@@ -23,12 +23,15 @@ MEANS = ("speed_m_s", "rmse_m_s", *COSTS, "contact_agreement", "stride_hz")
 
 def level_runs(evaluator: Evaluator, speeds_m_s: Sequence[float] = SPEEDS_M_S, runs: int = LEVEL_RUNS) -> list[Figures]:
     commands = np.repeat(speeds_m_s, runs)
-    simulation, fell = evaluator.simulation([*range(runs)] * len(speeds_m_s)), np.zeros(len(commands), bool)
+    simulation = evaluator.simulation([*range(runs)] * len(speeds_m_s))
+    fell = np.zeros(len(commands), bool)
     for _ in range(SETTLE_S):
         fell |= simulation.run(lambda now: forward(commands, now.time_s), 1.0).fell
         simulation.stop(fell)
     trace = simulation.run(forward(commands, np.inf), MEASURE_S)
-    fell, measured, weights = fell | trace.fell, measure_level(trace, commands), trace.outputs.get("gait")
+    fell |= trace.fell
+    measured = measure_level(trace, commands)
+    weights = trace.outputs.get("gait")
     return [
         {
             "command_m_s": float(command),
@@ -68,7 +71,7 @@ def at_speed(rows: Sequence[Figures], speed_m_s: float) -> Figures:
 
 
 def held_speeds(rows: Sequence[Figures]) -> list[float]:
-    """Those that count towards the average cost."""
+    """The held speeds that count towards the average cost."""
     return [row["command_m_s"] for row in rows if row["held"] and row["command_m_s"] in AVERAGED_SPEEDS_M_S]
 
 

@@ -1,4 +1,4 @@
-"""From standing to the top speed and back."""
+"""The speed ramp: from standing to the top speed and back."""
 
 import numpy as np
 
@@ -19,7 +19,9 @@ def ramp_command(time_s: np.ndarray | float, top_m_s: float) -> np.ndarray:
 def speed_ramp(evaluator: Evaluator, runs: int = RAMP_RUNS) -> tuple[Figures, Trace]:
     top = min(TOP_M_S, evaluator.top_m_s)
     trace = evaluator.simulation(range(runs)).run(lambda now: ramp_command(now.time_s, top) * np.eye(3)[0], TIMES_S[-1])
-    time_s, speed, up = np.arange(len(trace.qpos)) * trace.dt_s, trace.velocity[..., 0].astype(float), ~trace.fell
+    time_s = np.arange(len(trace.qpos)) * trace.dt_s
+    speed = trace.velocity[..., 0].astype(float)
+    up = ~trace.fell
     commands = ramp_command(time_s, top)
     weights = trace.outputs.get("gait", np.zeros((*speed.shape, 0)))
     gait_s = (weights * ~np.maximum.accumulate(trace.down)[..., None])[commands > 0].mean(axis=1).sum(0) * trace.dt_s

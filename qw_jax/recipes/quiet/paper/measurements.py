@@ -19,14 +19,14 @@ FOOT = 0  # the right foreleg
 
 
 def walks(figures: Figures) -> bool:
-    """Within a tenth of 0.10 m/s, without a fall, and in real steps: one a second with every paw, and little slip."""
+    """Whether it keeps within a tenth of 0.10 m/s, never falls, steps once a second with each paw, and barely slips."""
     if figures["falls"] or abs(figures["speed_m_s"] - 0.10) > 0.01:
         return False
     return figures["steps_per_s"] >= 1 and figures["slip_share"] < 0.2
 
 
 def gain_scales(policy: StoredPolicy, trace: Trace) -> np.ndarray:
-    """The right foreleg's three, from 0 (softest) to 1, in the first run."""
+    """The right foreleg's three gain scales, from 0 (softest) to 1, in the first run."""
     softest, firmest = policy.recipe.controller.kp
     return (trace.kp[:, 0, 3 * FOOT : 3 * FOOT + 3] - softest) / (firmest - softest)
 
@@ -56,7 +56,9 @@ def _ramp(evaluator: Evaluator) -> list[Figures]:
 
 
 def study_policy(policy: StoredPolicy, runs: int) -> tuple[Figures, Trace]:
-    evaluator, recipe, spec = Evaluator(policy, threads=1), policy.recipe, PolicySpec(policy.file.resolve())
+    evaluator = Evaluator(policy, threads=1)
+    spec = PolicySpec(policy.file.resolve())
+    recipe = policy.recipe
     speeds = FIG_3_SPEEDS_M_S if recipe.recipe in FIG_3_RECIPES else ()
     # Workers start on these at once, while this process takes the walk whose trace it keeps.
     results = run_jobs([Job(spec, _ramp, ()), *(Job(spec, _walk, (speed, FIG_3_RUNS)) for speed in speeds)])
