@@ -80,10 +80,13 @@ class Locomotion:
             return make_step(self.engine, self.robot, self.dt_s / decimation, decimation, passes)
 
     def reset(self, key: jax.Array, params: CurriculumParams | None = None) -> EnvState:
-        keys, params, hardware = jax.random.split(key, 7), params or self.curriculum.final, self.hardware
+        keys, params, hardware = jax.random.split(key, 8), params or self.curriculum.final, self.hardware
         offset_rad = -hardware.encoder_offset_rad, hardware.encoder_offset_rad
-        draw = randomisation.uniform(keys[0], hardware.latency_ms, (0, 1), hardware.gain_factor, *[offset_rad] * 12)
-        latency_ms, luck, gain_factor = draw[:3]
+        draw = randomisation.uniform(keys[0], (0, 1), hardware.gain_factor, *[offset_rad] * 12)
+        luck, gain_factor = draw[:2]
+        # A real robot keeps one latency, and those at the ends of the range are the hardest to learn.
+        least_ms, most_ms = hardware.latency_ms
+        latency_ms = least_ms + (most_ms - least_ms) * randomisation.favouring_ends(keys[7])
         unrest = (luck >= self.randomisation.calm_share).astype(float)
 
         carry, command = self._resample_command(keys[1], self.controller.init(), params)
@@ -104,7 +107,7 @@ class Locomotion:
             noise_scale=unrest,
             latency_steps=latency_ms / 1000 / self.dt_s,
             gain_factor=gain_factor,
-            encoder_offset_rad=unrest * draw[3:],
+            encoder_offset_rad=unrest * draw[2:],
             air_s=jnp.zeros(4),
             gap_m=jnp.zeros(4),
             torque_nm=jnp.zeros(12),

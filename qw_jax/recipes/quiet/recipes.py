@@ -46,10 +46,10 @@ HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bum
 WHISPER = replace(
     QUIET,
     recipe="whisper",
-    steps=15_000_000,
+    steps=24_000_000,
     controller=ControllerSettings(gyro=True, impatience=False, gait=Gait(frequency_hz=1.6, swing_share=0.45)),
     task=TaskSettings(
-        speed_tolerance=0.01, speed_lead=1.1, yaw_tolerance=0.2, swing_height_m=0.0062, clip_reward=False
+        speed_tolerance=0.01, speed_lead=1.15, yaw_tolerance=0.2, swing_height_m=0.0062, clip_reward=False
     ),
     commands=Commands(vx=(-0.12, 0.15), vy=(-0.1, 0.1), yaw_rate=(-0.5, 0.5), slowest_m_s=0.04, slowest_rad_s=0.15),
     randomisation=Randomisation(
