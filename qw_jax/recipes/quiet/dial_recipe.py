@@ -13,10 +13,12 @@ HIGH_STEPPING = {"swing_arc": 1.5, "joint_acceleration": 0.5, "trunk_acceleratio
 DIAL = replace(
     WHISPER,
     recipe="dial",
-    controller=replace(WHISPER.controller, dial=DialSettings()),
+    steps=30_000_000,
+    controller=replace(WHISPER.controller, dial=DialSettings(), history=2),
+    rewards=WHISPER.rewards | {"track_yaw": 2.0},
     task=replace(WHISPER.task, swing_height_m=0.0058),
-    curriculum=replace(WHISPER.curriculum, rewards=WHISPER.curriculum.rewards | NOISE_TERMS),
-    sturdy=Sturdy(rewards=dict.fromkeys(NOISE_TERMS, 0.001) | HIGH_STEPPING, swing_height=4.6, ground=2.4),
+    curriculum=replace(WHISPER.curriculum, rewards=WHISPER.curriculum.rewards | NOISE_TERMS, least_following=0.65),
+    sturdy=Sturdy(rewards=dict.fromkeys(NOISE_TERMS, 0.001) | HIGH_STEPPING, swing_height=4.4, ground=2.4),
 )
 
 RECIPES = {DIAL.recipe: (DIAL, "Ours: whisper with a dial, from loud and sturdy at 0 to silent at 1.")}
