@@ -27,14 +27,14 @@ FIXED_GAINS = ControllerSettings(kp=(5.0, 5.0), kd=(0.04, 0.04))  # the middle o
 QUIET = Recipe(
     recipe="quiet",
     robot="aibo",
-    steps=12_000_000,
+    steps=16_000_000,
     task=TaskSettings(speed_lead=1.18),
+    commands=Commands(yaw_rate=(-0.5, 0.5)),
     rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT),
+    ppo=PPOSettings(kl=0.012),
 )
-BASELINE = replace(
-    QUIET, recipe="baseline", controller=FIXED_GAINS, task=TaskSettings(), rewards=WALKING, curriculum=Curriculum()
-)
+BASELINE = replace(QUIET, recipe="baseline", controller=FIXED_GAINS, rewards=WALKING, curriculum=Curriculum())
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
 MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
 STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
