@@ -1,7 +1,10 @@
 """The errors that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -19,3 +22,10 @@ def unknown(kind: str, name: str, known: Iterable[str], nearest: Sequence[str] =
     listed = ", ".join(choices) if len(choices) <= 30 else "those under --help"
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {listed}."
     return InputError(f"There is no {kind} '{name}'; {hint}")
+
+
+def registered(kind: str, name: str, registry: Mapping[str, T]) -> T:
+    """A term that a user's own code may have registered."""
+    if name not in registry:
+        raise InputError(f"There is no {kind} '{name}'; run this from the Python file that registers it.")
+    return registry[name]

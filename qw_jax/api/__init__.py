@@ -85,12 +85,14 @@ def train(
 
 def make_env(recipe: str | Recipe | None = None, **settings: Any) -> "Env":
     """A recipe's task as a Brax `Env`, for a learner of your own. `settings` are those of `train`."""
+    from qw_jax.learn.devices import speed_up_old_jax
     from qw_jax.recipes.assemble import make_task
     from qw_jax.recipes.checks import check_recipe
     from qw_jax.recipes.compose import compose
     from qw_jax.runs.creation import with_robot
     from qw_jax.tasks.brax_env import BraxEnv
 
+    speed_up_old_jax(every_program=True)
     composed, robot = with_robot(compose(recipe, None, settings))
     check_recipe(composed, robot)
     if composed.controller.selector:

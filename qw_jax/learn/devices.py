@@ -31,17 +31,29 @@ def prepare(cluster: Cluster | None = None) -> None:
     reuse_freed_memory()
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("qw-jax"))
-    flags = os.environ.get("XLA_FLAGS", "")
-    if jax.__version_info__ < (0, 11) and "xla_backend_extra_options" not in flags:
-        # That emitter halves the fused step's speed on a CPU, and only this variable turns it off.
-        os.environ["XLA_FLAGS"] = f"{flags} --xla_backend_extra_options=xla_cpu_disable_tiled_emitter".strip()
+    speed_up_old_jax()
     # XLA runs a CPU device's many small physics kernels on one core, so each core becomes a device of its own.
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
             jax.config.update("jax_num_cpu_devices", usable_cores())
             if not _may_use_gpu():  # which compiles in this pool of threads; on a CPU they only fight the devices
                 os.environ.setdefault("PJRT_NPROC", "1")
     join_hosts(cluster)
+
+
+def speed_up_old_jax(every_program: bool = False) -> None:
+    """Turn off what slows the fused step on a CPU under JAX 0.10. It works only before JAX's first use.
+
+    `every_program` covers those that are compiled without our `compiler_options` too.
+    """
+    if jax.__version_info__ >= (0, 11):
+        return
+    wanted = {"xla_backend_extra_options": "xla_cpu_disable_tiled_emitter"}  # that emitter halves the step's speed
+    if every_program and not _may_use_gpu() and "TPU_ML_PLATFORM" not in os.environ:
+        wanted["xla_disable_hlo_passes"] = "cse_barrier_expander"
+    flags = os.environ.get("XLA_FLAGS", "")
+    added = [f"--{name}={value}" for name, value in wanted.items() if name not in flags]
+    os.environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()
 
 
 def _may_use_gpu() -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from qw_jax.control import observations
 from qw_jax.control.controller import Controller
 from qw_jax.control.terms import OBSERVATIONS, ObservationTerm
+from qw_jax.errors import registered
 from qw_jax.physics.engines import choose_engine
 from qw_jax.physics.training_model import with_firm_feet
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
@@ -48,7 +49,7 @@ def make_controller(recipe: Recipe, robot: Robot) -> Controller:
         (Dial, settings.dial),
         (NearestExperts, settings.expert_speeds_m_s),
         (Encoder, settings.encoder),
-        *((OBSERVATIONS[name], True) for name in settings.observations),
+        *((registered("observation", name, OBSERVATIONS), True) for name in settings.observations),
     ]
     terms = [term(settings, robot) for term, setting in wanted if setting]
     return Controller(settings, robot.anatomy, np.array(recipe.commands.limits, float), terms)
@@ -67,7 +68,10 @@ def make_task(recipe: Recipe, robot: Robot) -> Locomotion:
         recipe.hardware,
         _curriculum(recipe),
         choose_engine(recipe.engine),
-        mix(usual_ground, {TERRAINS[name]: share for name, share in recipe.terrains.items() if share}),
+        mix(
+            usual_ground,
+            {registered("terrain", name, TERRAINS): share for name, share in recipe.terrains.items() if share},
+        ),
         _task_terms(recipe, controller.terms),
         _events(recipe, controller.terms),
     )
@@ -103,4 +107,6 @@ def _task_terms(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[Tas
 def _events(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[Event]:
     events = [BALLS] if recipe.courses and recipe.courses.ball_n_s else []
     events += [scrambling(term.gait) for term in observed if isinstance(term, SingleGaitClock)]
-    return events + [Event(EVENTS[name], every_s) for name, every_s in recipe.events.items() if every_s]
+    return events + [
+        Event(registered("event", name, EVENTS), every_s) for name, every_s in recipe.events.items() if every_s
+    ]

@@ -1,11 +1,11 @@
 """Settings that are each valid, but do not go together or do not fit the robot."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from qw_jax.control.terms import OBSERVATIONS
-from qw_jax.errors import InputError, unknown
+from qw_jax.errors import InputError, registered, unknown
 from qw_jax.evaluation.arena import TIMESTEP_S
 from qw_jax.evaluation.standing import try_standing
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
@@ -26,16 +26,15 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
             raise unknown("reward", name, REWARDS)
         if name in NEED_CLOCK and not (controller.gait or controller.gaits):
             raise InputError(f"The reward '{name}' follows a gait clock; set controller.gait.frequency_hz.")
-    registered: list[tuple[str, Iterable[str], Container[str]]] = [
+    named: list[tuple[str, Iterable[str], Mapping[str, object]]] = [
         ("observation", controller.observations, OBSERVATIONS),
         ("event", recipe.events, EVENTS),
         ("terrain", recipe.terrains, TERRAINS),
         ("termination", recipe.task.terminations, TERMINATIONS),
     ]
-    for kind, names, known in registered:
+    for kind, names, known in named:
         for name in names:
-            if name not in known:
-                raise InputError(f"There is no {kind} '{name}'; train from the Python file that registers it.")
+            registered(kind, name, known)
     trunk_kg = robot.model.body_mass[robot.trunk]
     widths = [
         *controller.hidden,
