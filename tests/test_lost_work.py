@@ -107,6 +107,6 @@ def test_a_full_disk_leaves_no_half_made_run(tmp_path, refused, monkeypatch):
 
 
 def test_a_controller_with_no_onnx_form_is_refused_before_training(tmp_path, refused, monkeypatch):
-    network = Controller.network
-    monkeypatch.setattr(Controller, "network", lambda *given: jnp.sort(network(*given)))
+    action = Controller.action
+    monkeypatch.setattr(Controller, "action", lambda *given: jnp.sort(action(*given)))
     assert "'sort'" in refused("train", *TINY) and not list(tmp_path.iterdir())

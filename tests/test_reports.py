@@ -68,7 +68,7 @@ def test_a_shipped_policys_stored_figures_are_what_it_measures(tmp_path):
 
     done = run_qw("reproduce", "quiet", "--only", "fixed-pd", "--out", tmp_path, "--json")
     now, stored = json.loads(done.stdout)["seeds"]["fixed-pd"], json.loads(STORED_SEEDS.read_text())["fixed-pd"]
-    assert len(now) == 3
+    assert len(now) == len(stored) > 1
     for name in ("touchdown_m_s", "speed_m_s"):
         assert [s[name] for s in now] == pytest.approx([s[name] for s in stored], rel=0.05)
     assert "Sony quiet" in (tmp_path / "report.html").read_text()

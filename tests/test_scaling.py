@@ -193,10 +193,10 @@ def test_feet_that_resist_rolling_are_asked_for_more_speed(tmp_path):
 
 
 def test_soft_feet_stay_soft_in_training_only_under_a_gait_clock(tmp_path):
-    from qw_jax.recipes.assemble import make_env
+    from qw_jax.recipes.assemble import make_task
 
     robot = load_robot(file := write_dog(tmp_path))
-    quiet, velocity = (make_env(composed(name, file), robot).robot for name in ("quiet", "velocity"))
+    quiet, velocity = (make_task(composed(name, file), robot).robot for name in ("quiet", "velocity"))
     assert (quiet.model.geom_solimp[robot.feet[0], 0], velocity.model.geom_solimp[robot.feet[0], 0]) == (0.015, 0.9)
 
 

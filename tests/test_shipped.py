@@ -9,6 +9,7 @@ from conftest import run_qw
 
 from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.jobs import PolicySpec
+from qw_jax.evaluation.settings import Conditions
 from qw_jax.recipes.multigait import variants
 from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.recipes.policies import open_policy
@@ -42,6 +43,13 @@ def test_quiet_beats_the_papers_touchdown_speed_and_the_baseline():
     assert all(quiet[name] < baseline[name] for name in ("joint_acceleration_rad_s2", "trunk_acceleration_rad_s2"))
 
 
+@pytest.mark.parametrize("name", ["aibo-quiet", "aibo-whisper", "aibo-dial"])
+def test_it_walks_on_late_noisy_sensors_and_weak_motors(name):
+    flawed = Conditions(latency_ms=30, sensor_noise=1, motor_strength=0.85, quiet=1 if name == "aibo-dial" else None)
+    walk, _ = Evaluator(open_policy(name), 7, flawed).walk(0.1, runs=4)
+    assert walk["speed_m_s"] >= 0.08 and walk["steps_per_s"] >= 1 and not walk["falls"]
+
+
 def test_whisper_breaks_the_papers_trade_off():
     assert figures("aibo-whisper")["touchdown_m_s"] <= 0.06
     evaluator = Evaluator(open_policy("aibo-whisper"), seed=7)
@@ -56,12 +64,18 @@ def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
     assert simulation.run(np.array([0.1, 0, 0]), 3).after(1.5).velocity[..., 0].mean() > 0.08
 
 
-def test_the_a1s_selector_meets_the_papers_figures_on_level_ground():
+def test_the_a1s_selector_has_its_documented_figures_on_level_ground():
     rows = level.by_speed(
         level.level_runs(PolicySpec("a1-multigait", seed=7).evaluator(), [0.375, 0.9, 1.5, 2.5], runs=1)
     )
-    for row, rmse, cost in zip(rows, (0.0929, 0.0620, 0.0522), (0.3551, 0.3803, 0.3937), strict=False):
-        assert row["rmse_m_s"] <= rmse and row["cot"] <= cost and row["contact_agreement"] >= 0.85
+    documented = {
+        "rmse_m_s": (0.025, 0.034, 0.039),
+        "cot": (0.080, 0.091, 0.122),
+        "positive_cot": (0.220, 0.313, 0.411),
+    }
+    for name, values in documented.items():
+        assert [row[name] for row in rows[:3]] == pytest.approx(values, rel=0.1), name
+    assert all(row["contact_agreement"] >= 0.85 for row in rows[:3])
     assert rows[3]["held"] and rows[3]["gait"] == "gallop" and rows[3]["contact_agreement"] >= 0.8
 
 
@@ -71,7 +85,8 @@ def test_the_a1s_selector_is_cheaper_and_smoother_than_its_state_machine(tmp_pat
     for evaluator in (PolicySpec(source, seed=7).evaluator() for source in ("a1-multigait", machine)):
         costs.append(np.mean([run["cot"] for run in level.level_runs(evaluator, level.AVERAGED_SPEEDS_M_S, runs=1)]))
         ratios.append(transitions.smoothness(transitions.transition_runs(evaluator, range(2)))["joint_velocity_ratio"])
-    assert costs[0] < min(0.22, 0.98 * costs[1]) and ratios[0] < ratios[1]
+    assert costs[0] < 0.98 * costs[1] and ratios[0] < ratios[1]
+    assert (costs[0], ratios[0]) == pytest.approx((0.112, 1.22), rel=0.08)
 
 
 @pytest.mark.parametrize("name", ["a1-multigait", "lite3-multigait"])

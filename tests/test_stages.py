@@ -1,4 +1,4 @@
-"""Every stage of a multi-gait run, briefly and on MJX. The recipe is the how-to's, with only its own gait."""
+"""Every stage of a multi-gait run, briefly. The recipe is the how-to's, with only its own gait."""
 
 import json
 import re
@@ -23,7 +23,6 @@ from qw_jax.runs import config, run_folder
 
 ROOT = Path(__file__).parents[1]
 BRIEF = {
-    "engine": "mjx",
     "steps": 640,
     "checkpoint_every": 1,
     "ppo": {"robots": 4, "minibatches": 1, "epochs": 1, "horizon": 8, "optimiser": "adam", "encoder_updates": 1},
@@ -40,7 +39,7 @@ BRIEF = {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Ctrl-C comes in the gait's stage, which has 20 iterations."""
-    jax.clear_caches()  # MJX would reuse the integer constants of another file's float64 tests
+    jax.clear_caches()  # JAX would reuse the constants of another file's float64 tests
     folder = tmp_path_factory.mktemp("stages") / "run"
 
     def interrupt(row):
@@ -104,7 +103,7 @@ def test_stages_count_the_steps_of_their_common_start_once(run, tmp_path):
 
 def test_a_config_adds_and_removes_gaits(tmp_path):
     (file := tmp_path / "bound.toml").write_text(
-        re.search(r"```toml\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
+        re.search(r'```toml\n(recipe = "multigait".*?)```', (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
     )
     recipe = compose(None, file, {})
     assert list(plan(recipe).needs) == ["walk", "trot", "bound"]

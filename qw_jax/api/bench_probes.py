@@ -96,8 +96,9 @@ def physics(name: str, engine: str, robots: int, seconds: float) -> dict[str, fl
 
     The error is the median robot's worst joint speed at the end, against C MuJoCo with a converged solver.
     """
-    recipe = _recipe(name, {"ppo.robots": robots})
+    recipe = _recipe(name, {"ppo.robots": robots, "engine": "fused" if engine == "fused" else "mjx"})
     robot, substeps = load_robot(recipe.robot), recipe.task.substeps
+    check_fits(plan(recipe).learner(robot), 1)
     timestep_s, steps = 1 / recipe.controller.rate_hz / substeps, ACTIONS * substeps
     model = training_model(robot, timestep_s)
     start = Body(jnp.tile(model.key_qpos[0], (robots, 1)), *jnp.zeros((2, robots, 18)))

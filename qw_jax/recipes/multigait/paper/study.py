@@ -21,7 +21,7 @@ from qw_jax.report.reproduction import prepare_folder, write_results
 from qw_jax.runs.policy import StoredPolicy
 
 ROBOTS, TRIES, SEEDS = ("a1", "lite3"), 20, 1
-CORE_STEPS_PER_S = 10_000  # a round figure for a gait policy
+CORE_STEPS_PER_S = 15_000  # a round figure for a gait policy
 
 Policies = dict[tuple[str, str], list[StoredPolicy]]  # each seed's, by robot and recipe
 

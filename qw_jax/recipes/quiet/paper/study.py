@@ -18,7 +18,7 @@ from qw_jax.report.reproduction import prepare_folder, write_results
 
 RECIPES = (*CONTROLLERS, "dial")
 SEEDS, RUNS = 3, 10
-CORE_STEPS_PER_S = 50_000  # a round figure from docs/performance.md
+CORE_STEPS_PER_S = 100_000  # a round figure from docs/performance.md
 STORED_SEEDS = runtime.SHIPPED / "quiet-seeds.json"  # the "seeds" of a `--train` run's figures.json
 FROM_SHIPPED = (
     "Each recipe's shipped policy was measured for this report. Its other seeds are not shipped: their figures are "
