@@ -30,13 +30,13 @@ def test_touchdown_speed_falls_threefold_with_the_dial_in_real_steps(figures):
     *by_hand, automatic = figures["by_setting"]
     touchdowns = [row["touchdown_m_s"] for row in by_hand]
     assert (np.diff(touchdowns) < 0).all() and touchdowns[0] >= 3 * touchdowns[-1]
-    assert all(map(walks, figures["by_setting"])) and automatic["touchdown_m_s"] <= 0.08
+    assert all(map(walks, figures["by_setting"])) and automatic["touchdown_m_s"] <= 0.06
     assert [row["quietness"] for row in figures["by_setting"]] == pytest.approx([0, 0.25, 0.5, 0.75, 1, 1], abs=0.05)
 
 
 def test_turning_the_dial_in_mid_stride_causes_no_fall(figures):
     turning = figures["turning"]
-    assert turning["turns"] >= 10 and turning["falls"] == 0 and turning["speed_m_s"] == pytest.approx(0.1, rel=0.15)
+    assert turning["turns"] >= 10 and turning["falls"] == 0 and turning["speed_m_s"] == pytest.approx(0.12, rel=0.1)
 
 
 def test_automatic_mode_firms_up_on_a_ramp_and_climbs_it():
