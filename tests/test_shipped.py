@@ -37,9 +37,8 @@ def test_it_walks_in_real_steps_and_obeys(name):
 
 def test_quiet_beats_the_papers_touchdown_speed_and_the_baseline():
     quiet, baseline = figures("aibo-quiet"), figures("aibo-baseline")
-    assert walks(baseline) and quiet["touchdown_m_s"] <= min(
-        0.123, baseline["touchdown_m_s"] / 2.5
-    )  # the paper's is 3.4
+    assert walks(baseline) and baseline["touchdown_m_s"] > 3.1 * quiet["touchdown_m_s"]
+    assert quiet["touchdown_m_s"] == pytest.approx(0.098, rel=0.1)  # the paper's is 0.123
     assert all(quiet[name] < baseline[name] for name in ("joint_acceleration_rad_s2", "trunk_acceleration_rad_s2"))
 
 
@@ -52,8 +51,8 @@ def test_it_walks_on_late_noisy_sensors_and_weak_motors(name):
 
 def test_whisper_breaks_the_papers_trade_off():
     assert figures("aibo-whisper")["touchdown_m_s"] <= 0.06
-    evaluator = Evaluator(open_policy("aibo-whisper"), seed=7)
-    assert evaluator.crosses_ramp(7) and not Evaluator(open_policy("aibo-quiet")).crosses_ramp(15)
+    evaluator = Evaluator(open_policy("aibo-whisper"))
+    assert evaluator.crosses_ramp(16) and not Evaluator(open_policy("aibo-quiet")).crosses_ramp(12)
 
 
 @pytest.mark.parametrize("name", ["aibo-quiet", "aibo-whisper"])

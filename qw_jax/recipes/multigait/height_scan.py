@@ -37,11 +37,12 @@ def map_features(heights: jax.Array) -> Features:
 
 def true_heights(state: EnvState) -> jax.Array:
     place, (w, x, y, z) = state.body.qpos[:2], state.body.qpos[3:7]
-    heading = jnp.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+    facing = jnp.array([1 - 2 * (y * y + z * z), 2 * (w * z + x * y)])
+    # Without the barriers, XLA would repeat this work for every cell, and the scan for every use of a cell.
+    cos, sin = jax.lax.optimization_barrier(facing / jnp.maximum(jnp.linalg.norm(facing), 1e-9))
     ahead, left = GRID_M.T
-    east = place[0] + jnp.cos(heading) * ahead - jnp.sin(heading) * left
-    north = place[1] + jnp.sin(heading) * ahead + jnp.cos(heading) * left
-    return state.world.terrain.height_scan(east, north)
+    east, north = place[0] + cos * ahead - sin * left, place[1] + sin * ahead + cos * left
+    return jax.lax.optimization_barrier(state.world.terrain.height_scan(east, north))
 
 
 def sensed_heights(state: EnvState) -> jax.Array:
