@@ -57,6 +57,7 @@ def main() -> None:
     command = [install_peer(given.env), Path(__file__).with_name("peer_playground.py"), job]
     tuned = plain | {"JAX_NUM_CPU_DEVICES": str(usable_cores()), "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512"}
     tuned["PJRT_NPROC"] = str(2 * usable_cores())  # with no spare thread, MJX's batched Cholesky waits for ever
+    tuned["OPENBLAS_NUM_THREADS"] = "1"
     setups = {"as it comes": plain} | ({"with our XLA settings": tuned} if devices.on_cpu() else {})
 
     print(shape)

@@ -1,6 +1,7 @@
 """The devices that a run uses, on one host or several."""
 
 import contextlib
+import importlib
 import logging
 import os
 import shutil
@@ -11,6 +12,7 @@ import jax
 import numpy as np
 import platformdirs
 import psutil
+import threadpoolctl
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh
 
@@ -32,6 +34,9 @@ def prepare(cluster: Cluster | None = None) -> None:
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("qw-jax"))
     speed_up_old_jax()
+    # XLA factorises with SciPy's BLAS, whose idle threads spin, and take the cores from the devices.
+    importlib.import_module("scipy.linalg")
+    threadpoolctl.threadpool_limits(1, "blas")
     # XLA runs a CPU device's many small physics kernels on one core, so each core becomes a device of its own.
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         with contextlib.suppress(RuntimeError):  # the caller has used JAX already, and its devices stand
