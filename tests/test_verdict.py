@@ -62,8 +62,8 @@ def test_front_feet_that_never_lift_are_named():
         result["target"][:6] = controller.default_pose[:6]
         return result
 
-    trials = policy_verdict(tampered("aibo-quiet", outputs=stiff_front))["trials"]
-    (fault,) = (f for f in find_faults(trials, open_policy("aibo-quiet").recipe, FEET) if f["kind"] == "feet")
+    trials = policy_verdict(tampered("go2-quiet", outputs=stiff_front))["trials"]
+    (fault,) = (f for f in find_faults(trials, open_policy("go2-quiet").recipe, FEET) if f["kind"] == "feet")
     assert "FR, FL do not lift" in fault["fault"]
 
 
