@@ -95,6 +95,7 @@ def measure_level(trace: Trace, commands_m_s: np.ndarray) -> dict[str, np.ndarra
         "rmse_m_s": np.sqrt(((speed - commands_m_s) ** 2).mean(axis=0)),
         "cot": np.abs(power.sum(axis=-1)).mean(axis=0, dtype=float) / weight_speed_w,
         "positive_cot": power.clip(0).sum(axis=-1).mean(axis=0, dtype=float) / weight_speed_w,
+        "absolute_cot": np.abs(power).sum(axis=-1).mean(axis=0, dtype=float) / weight_speed_w,
         "contact_agreement": nothing if swing is None else (trace.contact != (swing > 0.5)).mean(axis=(0, 2)),
         "stride_hz": nothing if stride_hz is None else stride_hz.mean(axis=(0, 2), dtype=float),
     }
