@@ -31,7 +31,7 @@ def train(
     init_from: str | Path | None = None,
     seeds: int = 1,
     resume: str | Path | None = None,
-    eval_runs: int = 100,
+    eval_runs: int | None = None,
     on_progress: Watcher | None = None,
     cluster: Cluster | None = None,
     **settings: Any,
@@ -103,11 +103,11 @@ def make_env(recipe: str | Recipe | None = None, **settings: Any) -> "Env":
 
 def evaluate(policy: str | Path, **settings: Any) -> dict[str, Any]:
     """Evaluate a policy in C MuJoCo. `settings` are the flags of `qw eval`, and the result is its JSON."""
-    from qw_jax.api.evaluation import evaluate_policy
-    from qw_jax.evaluation.settings import EvalSettings
+    from qw_jax.api.evaluation import evaluate_policy, settings_for
     from qw_jax.recipes.policies import open_policy
 
-    return evaluate_policy(open_policy(policy), validated(EvalSettings, settings)).figures
+    opened = open_policy(policy)
+    return evaluate_policy(opened, settings_for(opened, settings)).figures
 
 
 def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bool = False) -> Path:

@@ -1,16 +1,15 @@
 """Several policies side by side. Those that differ only in their seed count as one controller."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qw_jax.api.evaluation import evaluate_policy, protocol_of
+from qw_jax.api.evaluation import evaluate_policy, protocol_of, settings_for
 from qw_jax.errors import InputError
 from qw_jax.evaluation.crossing import crossings_table
 from qw_jax.evaluation.evaluator import check_conditions
-from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.evaluation.tables import Figures, Table, measures_of, measures_table, spread
 from qw_jax.files import refuse_to_replace, write_whole
 from qw_jax.learn.logs import read_metrics
@@ -54,15 +53,16 @@ def comparison_tables(columns: dict[str, list[Figures]]) -> list[Table]:
     return [measures_table(dict(columns)), *([crossings_table(crossed)] if crossed else [])]
 
 
-def compare(given: Sequence[str], chosen: EvalSettings, report: Path, force: bool) -> dict[str, Any]:
+def compare(given: Sequence[str], settings: Mapping[str, Any], report: Path, force: bool) -> dict[str, Any]:
     """Each controller's seeds, with their mean and standard deviation. Only a comparison is replaced unasked."""
     refuse_to_replace(report, force or page_title(report) == TITLE)
     groups = _by_controller(given)
+    chosen = settings_for(next(iter(groups.values()))[0], settings)
     protocols = {protocol_of(seeds[0], chosen) for seeds in groups.values()}
     if len(protocols) > 1:
-        raise InputError("These policies have different protocols; choose one with --protocol quiet or gaits.")
+        raise InputError("These policies have different protocols; choose one with --protocol quiet, gaits or field.")
     for seeds in groups.values():
-        check_conditions(seeds[0], chosen)
+        check_conditions(seeds[0].on_model(chosen.robot), chosen)
     columns = {name: [evaluate_policy(policy, chosen).figures for policy in seeds] for name, seeds in groups.items()}
 
     logs = {

@@ -3,9 +3,9 @@
 import json
 import logging
 
-from qw_jax.api.evaluation import evaluate_policy, evaluation_tables
+from qw_jax.api.evaluation import evaluate_policy, evaluation_tables, settings_for
 from qw_jax.errors import InputError
-from qw_jax.evaluation.settings import EvalSettings, VideoSettings
+from qw_jax.evaluation.settings import VideoSettings
 from qw_jax.evaluation.verdict import stored_verdict
 from qw_jax.files import write_whole
 from qw_jax.learn.logs import Row, read_metrics
@@ -37,14 +37,14 @@ def _stage_logs(run: RunFolder) -> dict[str, list[Row]]:
     return {name: rows for name, rows in (logs | {"": read_metrics(run.path)}).items() if rows}
 
 
-def write_run_report(run: RunFolder, eval_runs: int) -> None:
+def write_run_report(run: RunFolder, eval_runs: int | None) -> None:
     policy = open_policy(run.path)
     recipe = policy.recipe
     logs = _stage_logs(run)
     sections: dict[str, list[Block]] = {}
-    if eval_runs:
+    if eval_runs != 0:
         log.info("Evaluating %s in C MuJoCo", run.policy_file)
-        figures, trace = evaluate_policy(policy, EvalSettings(runs=eval_runs))
+        figures, trace = evaluate_policy(policy, settings_for(policy, {"runs": eval_runs} if eval_runs else {}))
         write_whole(run.eval_file, json.dumps(figures, indent=2, allow_nan=False))
         sections["Verdict"] = [Verdict(figures["verdict"]), _video(policy)]
         sections["Evaluation"] = [*evaluation_tables("This run", figures)]

@@ -14,8 +14,8 @@ class TrainCounts:
 
     seeds: Seeds = 1
     """Train this many seeds in one compiled program."""
-    eval_runs: Annotated[Whole, Field(le=MOST_RUNS)] = 100
-    """Runs of the evaluation; 0 leaves only the verdict."""
+    eval_runs: Annotated[Whole, Field(le=MOST_RUNS)] | None = None
+    """Runs of the evaluation: by default 100, and 10 for the field test; 0 leaves only the verdict."""
 
 
 @settings

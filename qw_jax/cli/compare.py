@@ -4,7 +4,6 @@ from pathlib import Path
 
 from qw_jax.cli.flags import POLICY_HELP, Parser
 from qw_jax.evaluation.settings import EvalSettings
-from qw_jax.settings import validated
 
 
 def main(argv: list[str]) -> None:
@@ -18,7 +17,7 @@ def main(argv: list[str]) -> None:
     from qw_jax.api.comparison import by_seed, compare, comparison_tables
     from qw_jax.cli import output
 
-    results = compare(given.policies, validated(EvalSettings, settings), given.out.expanduser(), given.force)
+    results = compare(given.policies, settings, given.out.expanduser(), given.force)
     if given.json:
         output.print_json(results)
     else:

@@ -46,7 +46,7 @@ def main(argv: list[str]) -> None:
     from qw_jax.learn.devices import is_writer
 
     if is_writer():
-        _print_results(folder, validated(TrainCounts, counts).eval_runs > 0)
+        _print_results(folder, validated(TrainCounts, counts).eval_runs != 0)
 
 
 def _print_results(folder: Path, evaluated: bool) -> None:

@@ -4,6 +4,7 @@ import mujoco
 
 from qw_jax.robots.robot import Robot
 from qw_jax.terrain.geometry import Geometry
+from qw_jax.terrain.protocol.house import Carpet
 from qw_jax.terrain.protocol.projectiles import BALL_KG, BALL_RADIUS_M, Projectiles
 
 TIMESTEP_S = 0.001
@@ -14,6 +15,7 @@ _STRONGEST = 2  # MuJoCo's `reduce="maxforce"`
 # Where things are in the scene's sensor data: 13 numbers for each foot, then 1 for the trunk.
 TOUCHING, LOAD, POSITION, VELOCITY, SPIN = 0, 1, slice(4, 7), slice(7, 10), slice(10, 13)
 FOOT_SENSORS = 13
+PAYLOAD_ABOVE_SHARE, PAYLOAD_RADIUS_SHARE = 0.2, 0.15  # of the leg's length
 
 
 def _add_ground(spec: mujoco.MjSpec, ground: Geometry, friction: float) -> None:
@@ -45,7 +47,15 @@ def _add_ball(spec: mujoco.MjSpec) -> None:
         key.qvel = []
 
 
-def arena(robot: Robot, ground: Geometry, friction: float = 1.0) -> mujoco.MjModel:
+def _add_payload(trunk: mujoco.MjsBody, robot: Robot, payload_kg: float) -> None:
+    """Add a solid ball above the trunk's centre of mass. Without a payload it is weightless, so that runs with and
+    without one have models of one layout."""
+    centre = robot.model.body_ipos[robot.trunk] + [0, 0, PAYLOAD_ABOVE_SHARE * robot.leg_length_m]
+    inertia = [0.4 * payload_kg * (PAYLOAD_RADIUS_SHARE * robot.leg_length_m) ** 2] * 3
+    trunk.add_body(pos=centre, mass=payload_kg, inertia=inertia, ipos=[0, 0, 0], explicitinertial=True)
+
+
+def arena(robot: Robot, ground: Geometry, friction: float = 1.0, payload_kg: float | None = None) -> mujoco.MjModel:
     """The robot on a terrain, as a model for C MuJoCo.
 
     The robot's joints, bodies and keyframe keep their ids. Its actuators are off: motors apply joint torques.
@@ -62,11 +72,15 @@ def arena(robot: Robot, ground: Geometry, friction: float = 1.0) -> mujoco.MjMod
     world = {"objtype": _OBJECT.mjOBJ_BODY, "objname": "world", "type": _SENSOR.mjSENS_CONTACT}
     for name in robot.anatomy.foot_names:
         spec.geom(name).friction[0] = friction  # MuJoCo takes the larger friction, or that of a priority geom
+        if isinstance(ground, Carpet):
+            ground.soften(spec.geom(name))
         fields = [_FOUND | _FORCE, _STRONGEST, 1]
         spec.add_sensor(reftype=_OBJECT.mjOBJ_GEOM, refname=name, intprm=fields, **world)
         for kind in (_SENSOR.mjSENS_FRAMEPOS, _SENSOR.mjSENS_FRAMELINVEL, _SENSOR.mjSENS_FRAMEANGVEL):
             spec.add_sensor(type=kind, objtype=_OBJECT.mjOBJ_GEOM, objname=name)
     trunk = spec.bodies[robot.trunk]
+    if payload_kg is not None:
+        _add_payload(trunk, robot, payload_kg)
     trunk.add_light(
         mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, pos=[0.3, -0.5, 2], dir=[-0.15, 0.25, -1], diffuse=[0.4] * 3
     )

@@ -10,6 +10,7 @@ import numpy as np
 from qw_jax import runtime
 from qw_jax.errors import InputError
 from qw_jax.evaluation.drivers import Driver
+from qw_jax.evaluation.hardware import HardwareModel
 from qw_jax.evaluation.measures import find_swings, measure_runs, real_landings
 from qw_jax.evaluation.settings import Conditions
 from qw_jax.evaluation.simulation import Simulation
@@ -17,7 +18,7 @@ from qw_jax.evaluation.tables import spread
 from qw_jax.evaluation.trace import Trace
 from qw_jax.machine import usable_cores
 from qw_jax.robots.robot import Robot
-from qw_jax.robots.size import USUAL_TURN_RAD_S
+from qw_jax.robots.size import DOG, TOY, USUAL_TURN_RAD_S
 from qw_jax.runs.policy import StoredPolicy
 from qw_jax.studies.loudness import level_db
 from qw_jax.terrain.geometry import Geometry
@@ -113,22 +114,32 @@ class Evaluator:
         return (0.004 if self._small else 0.02) * self.policy.robot.size.length_ratio
 
     @property
+    def house_scale(self) -> float:
+        """Its size over a Go2's, by which sills, steps and stairs are scaled."""
+        return self.policy.robot.size.length_ratio * (TOY.leg_length_m / DOG.leg_length_m if self._small else 1)
+
+    @property
     def friction(self) -> float:
         return 0.55 if self._small else 1.0
 
     def course(self, terrain: str | None, number: int = 0) -> Geometry:
         """The terrain of one try. The try's number lays it out, so every controller meets the same ones."""
-        return lay_out(terrain, self.seed, number)
+        return lay_out(terrain, self.seed, number, self.house_scale)
 
-    def simulation(self, runs: Iterable[int], ground: Geometry | Sequence[Geometry] = LEVEL) -> Simulation:
-        """A robot for each run's number, which seeds its start."""
+    def simulation(
+        self,
+        runs: Iterable[int],
+        ground: Geometry | Sequence[Geometry] = LEVEL,
+        hardware: HardwareModel | Sequence[HardwareModel] | None = None,
+    ) -> Simulation:
+        """A robot for each run's number, which seeds its start. `hardware` replaces that of the conditions."""
         given = self.conditions
         return Simulation(
             self.policy.robot,
             self.policy.controller,
             ground,
             [(self.seed, run) for run in runs],
-            given,
+            hardware or given,
             friction=self.friction,
             frequency=given.frequency or runtime.OPTIONAL["frequency"],
             quiet=runtime.OPTIONAL["quiet"] if given.quiet is None else given.quiet,

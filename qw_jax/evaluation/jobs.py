@@ -24,7 +24,7 @@ class PolicySpec:
     conditions: Conditions = field(default_factory=Conditions)
 
     def evaluator(self) -> Evaluator:
-        policy = open_file(Path(self.source))
+        policy = open_file(Path(self.source)).on_model(self.conditions.robot)
         top_m_s = top_speed_m_s(policy, self.conditions.frequency)
         return Evaluator(policy, self.seed, self.conditions, threads=1, top_m_s=top_m_s)
 

@@ -15,8 +15,10 @@ Seeds = Annotated[Count, Field(le=1_000)]
 
 @settings
 class Conditions(HardwareModel):
-    """The hardware model, and a controller's optional inputs."""
+    """The robot's model and hardware, and a controller's optional inputs."""
 
+    robot: str | None = None
+    """Another model of the policy's robot, as a URDF, xacro or MJCF file: by default, the one that it trained on."""
     frequency: Positive | None = None
     """Strides a second, for a policy with one gait."""
     quiet: Share | None = None
@@ -29,22 +31,24 @@ class Conditions(HardwareModel):
 class EvalSettings(Conditions):
     """The settings of `qw eval` and `qw compare`."""
 
-    protocol: Literal["quiet", "gaits"] | None = None
-    """Which paper's measurements to take, quiet or gaits: by default, that of the policy's recipe."""
+    protocol: Literal["quiet", "gaits", "field"] | None = None
+    """Which measurements to take, quiet, gaits or field: by default, that of the policy's recipe."""
     seed: Seed = 0
     """Seeds the runs' starts, terrains and sensor noise."""
     runs: Runs = 100
-    """Runs of the level walk; for gaits, tries of each terrain."""
+    """Runs of the level walk; for gaits, tries of each terrain; for field, tries of each row, by default 10."""
     speed: Positive | None = None
     """The measured speed to walk at, m/s: 0.10 for legs up to 24 cm, else 0.5; speeds scale with size.
     For gaits, the command on terrain."""
     ramp: bool = True
     """Find the steepest ramp too; for gaits, run the speed ramps."""
     terrain: bool = True
-    """For gaits, cross the five terrains too."""
+    """For gaits, cross the five terrains too; for field, the sill, steps and stairs."""
+    only: tuple[str, ...] = ()
+    """For field, just these parts, such as level, commands, shove, sill, stairs_up or latency."""
     ground: str | None = None
-    """Cross this terrain too, under either protocol: fractal, slope, platforms, gaps, projectiles, or in Python one
-    that you registered."""
+    """Cross this terrain too, under any protocol: sill, step, stairs, fractal, slope, platforms, gaps, projectiles, or
+    in Python one that you registered."""
 
 
 @settings
@@ -52,7 +56,8 @@ class VideoSettings(Conditions):
     """The settings of `qw play`."""
 
     terrain: str | None = None
-    """Instead of a level floor: fractal, slope, platforms, gaps, projectiles, or in Python one that you registered."""
+    """Instead of a level floor: sill, step, stairs, fractal, slope, platforms, gaps, projectiles, or in Python one
+    that you registered."""
     command: tuple[float, float, float] | None = None
     """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
     seconds: Annotated[float, Field(ge=0.1, le=300)] = 6.0

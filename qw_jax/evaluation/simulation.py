@@ -40,12 +40,13 @@ class Alarm(NamedTuple):
 class Simulation:
     """One robot for each seed, which sets its start: a little off the default pose, and just above the ground.
 
-    `ground` is one for all runs, or one each of the same kind. `frequency` and `quiet` hold each run's value of that
-    input, and may be written between calls of `run`. A controller gets only the inputs that it lists, which may
-    include the true `trunk_velocity`, in the trunk's frame. Without `height_map`, its `heights` are zeros.
+    `hardware` and `ground` are one for all runs, or one each; the grounds are of one kind. `frequency` and `quiet` hold
+    each run's value of that input, and may be written between calls of `run`. A controller gets only the inputs that it
+    lists, which may include the true `trunk_velocity`, in the trunk's frame. Without `height_map`, its `heights` are
+    zeros.
 
     A policy runs behind the runtime's guards, as on a robot. `early_alarms` lists those that fired in a run that had
-    not fallen, and each run's first is logged.
+    not fallen, and each run's first is logged while `logs_alarms` is true.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class Simulation:
         controller: Driver,
         ground: Geometry | Sequence[Geometry],
         seeds: Sequence[int | Sequence[int]],
-        hardware: HardwareModel,
+        hardware: HardwareModel | Sequence[HardwareModel],
         *,
         friction: float = 1.0,
         frequency: float | Sequence[float] = runtime.OPTIONAL["frequency"],
@@ -63,15 +64,23 @@ class Simulation:
         threads: int | None = None,
     ) -> None:
         self.robot = robot
-        self.hardware = hardware
+        self.hardware = [hardware] * len(seeds) if isinstance(hardware, HardwareModel) else list(hardware)
+        self.logs_alarms = True
         self.rate_hz = controller.rate_hz
         self.height_map = height_map
         self.grounds = [ground] * len(seeds) if isinstance(ground, Geometry) else list(ground)
         self.frequency = np.full(len(seeds), frequency, float)
         self.quiet = np.full(len(seeds), quiet, float)
-        distinct = {id(each): each for each in self.grounds}  # a ground of JAX arrays has no hash
-        models = {key: arena.arena(robot, each, friction) for key, each in distinct.items()}
-        self.model = models[id(self.grounds[0])]
+        laden = any(each.payload_kg for each in self.hardware)
+        # By id, since a ground of JAX arrays has no hash.
+        scenes = [(id(at), each.payload_kg) for at, each in zip(self.grounds, self.hardware, strict=True)]
+        models = {
+            scene: arena.arena(robot, at, friction, scene[1] if laden else None)
+            for scene, at in dict(zip(scenes, self.grounds, strict=True)).items()
+        }
+        self.model = models[scenes[0]]
+        self._strengths = np.array([[each.motor_strength] for each in self.hardware])
+        self._latencies = np.array([round(each.latency_ms / 1000 / arena.TIMESTEP_S) for each in self.hardware])
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
         self._controller = controller
         self._inputs = controller.inputs
@@ -82,7 +91,7 @@ class Simulation:
             self.model, len(seeds), nthread=threads or max(1, min(usable_cores(), len(seeds) // RUNS_PER_THREAD))
         )
         if len(models) > 1:
-            self._batch.set_models([models[id(each)] for each in self.grounds])
+            self._batch.set_models([models[scene] for scene in scenes])
         self.qpos, self.qvel, self.sensors = map(self._batch.bind, ("qpos", "qvel", "sensordata"))
         self._torques = self._batch.bind("qfrc_applied")
         self.reset()
@@ -104,7 +113,8 @@ class Simulation:
         self.qpos[:, 2] += self._ground_under(self.foot_position)
         self._batch.forward()
         self._actions = self._steps = 0
-        self._sensed: deque[tuple[np.ndarray, ...]] = deque()  # the state that each coming action will see
+        # For each latency, in physics steps, the state that each coming action will see.
+        self._sensed = {latency: deque[tuple[np.ndarray, ...]]() for latency in set(self._latencies.tolist())}
         self._sense()
         self.running = np.arange(len(self.qpos))
         self.outputs: dict[str, np.ndarray] = {}  # each controller's latest
@@ -118,6 +128,11 @@ class Simulation:
         moved = feet - np.outer(distances_m, [1, 0, 0])[:, None]
         self.qpos[:, 0] -= distances_m
         self.qpos[:, 2] += self._ground_under(moved) - self._ground_under(feet)
+
+    def turn(self, headings_rad: np.ndarray) -> None:
+        """Before the first step, and on level ground, give each robot a heading."""
+        self.qpos[:, 3], self.qpos[:, 6] = np.cos(headings_rad / 2), np.sin(headings_rad / 2)
+        self._batch.forward()
 
     def _ground_under(self, feet: np.ndarray) -> np.ndarray:
         """For each run, the height of the highest ground under a foot."""
@@ -170,14 +185,14 @@ class Simulation:
             row = round(alarm.time_s / arena.TIMESTEP_S) - first_step
             if self._fell[alarm.run] or trace.down[: row + 1, alarm.run].any():
                 continue
-            if not any(earlier.run == alarm.run for earlier in self.early_alarms):
+            if self.logs_alarms and not any(earlier.run == alarm.run for earlier in self.early_alarms):
                 log.warning("At %.2f s, a guard fired for a robot that had not fallen: %s", alarm.time_s, alarm.cause)
             self.early_alarms.append(alarm)
         self._fell |= trace.fell
 
     def _step(self, drive: Drive) -> np.ndarray:
         angles, speeds = self.qpos.take(self._angles, axis=1), self.qvel.take(self._speeds, axis=1)
-        torque = motor_torque(drive, self._limits, self.hardware.motor_strength, angles, speeds)
+        torque = motor_torque(drive, self._limits, self._strengths, angles, speeds)
         self._torques[:, self._speeds] = torque
         self._batch.step(None if len(self.running) == len(torque) else self.running)
         self._steps += 1
@@ -202,11 +217,22 @@ class Simulation:
 
     def _sense(self) -> None:
         """Keep the present state for the action that comes one latency later; at the start, for all until then."""
-        latency = round(self.hardware.latency_ms / 1000 / arena.TIMESTEP_S)
         state = self.qpos.copy(), self.qvel.copy(), self.sensors[:, arena.TOUCHING : -1 : arena.FOOT_SENSORS] > 0
-        while (due := self._step_of(self._actions + len(self._sensed)) - latency) <= self._steps:
-            self._sensed.append(state)
-        self._next_sensing = due
+        dues = []
+        for latency, sensed in self._sensed.items():
+            while (due := self._step_of(self._actions + len(sensed)) - latency) <= self._steps:
+                sensed.append(state)
+            dues.append(due)
+        self._next_sensing = min(dues)
+
+    def _late_state(self) -> list[np.ndarray]:
+        """Each run's `qpos`, `qvel` and switches, as old as its latency."""
+        states = {latency: sensed.popleft() for latency, sensed in self._sensed.items()}
+        late = [part.copy() for part in states.popitem()[1]]
+        for latency, state in states.items():
+            for part, rows in zip(late, state, strict=True):
+                part[self._latencies == latency] = rows[self._latencies == latency]
+        return late
 
     def _heights(self, qpos: np.ndarray) -> np.ndarray:
         """The ground on the controller's grid, which turns with the trunk's heading, relative to the grid's mean."""
@@ -219,7 +245,7 @@ class Simulation:
         return heights - heights.mean(axis=1, keepdims=True)
 
     def _readings(self) -> dict[str, np.ndarray]:
-        qpos, qvel, contact = self._sensed.popleft()
+        qpos, qvel, contact = self._late_state()
         readings = {
             "joint_pos": qpos[:, self._angles],
             "joint_vel": qvel[:, self._speeds],
@@ -227,11 +253,13 @@ class Simulation:
             "gyro": qvel[:, 3:6],
             "contact": contact,
         }
-        for name, width in SENSOR_NOISE.items() if self.hardware.sensor_noise else ():
-            noise = np.array([rng.uniform(-width, width, readings[name].shape[1]) for rng in self._rngs])
-            readings[name] = readings[name] + self.hardware.sensor_noise * noise
-        if self.hardware.chatter:
-            readings["contact"] = contact ^ (np.array([rng.random(4) for rng in self._rngs]) < self.hardware.chatter)
+        for run, (rng, hardware) in enumerate(zip(self._rngs, self.hardware, strict=True)):
+            for name, width in SENSOR_NOISE.items() if hardware.sensor_noise else ():
+                readings[name][run] += hardware.sensor_noise * rng.uniform(-width, width, readings[name].shape[1])
+            if hardware.chatter:
+                contact[run] ^= rng.random(4) < hardware.chatter
+            if hardware.stuck_switches:
+                contact[run] = hardware.stuck_switches == "on"
         if "heights" in self._inputs:
             readings["heights"] = self._heights(qpos)
         if "trunk_velocity" in self._inputs:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qw_jax.terrain.protocol import COURSES
+from qw_jax.terrain.protocol.house import OBSTACLES
 
 Figures = dict[str, Any]
 PAPER_SPEEDS_M_S = {"low": 0.375, "medium": 0.9, "high": 1.5}  # of the multi-gait paper's tables
@@ -49,10 +50,26 @@ GAIT_MEASURES = {
     "joint_velocity_ratio": Measure("Joint-velocity ratio at transitions", "{:.2f}".format),
     "speed_ramp_falls": Measure("Falls on the speed ramp", lambda count: f"{round(count, 1):g}"),
 }
+FIELD_MEASURES = {
+    **{name: MEASURES[name] for name in ("speed_m_s", "touchdown_m_s", "swing_height_m", "steps_per_s", "falls")},
+    "mean_dial": Measure("Dial in effect", "{:.2f}".format),
+    "cot": Measure("Cost of transport, net power", "{:.2f}".format),
+    "positive_cot": Measure("Cost of transport, positive work", "{:.2f}".format),
+    "absolute_cot": Measure("Cost of transport, all work", "{:.2f}".format),
+    "worst_command_share": Measure("Share made of the worst command", "{:z.0%}".format),
+    "fast_m_s": Measure("Speed when told to run (m/s)", "{:z.2f}".format),
+    "success_shove": Measure("Stays up after a shove", "{:.0%}".format),
+    **{f"success_{name}": Measure(f"Success: {name.replace('_', ' ')}", "{:.0%}".format) for name in OBSTACLES},
+    "stuck_switches_m_s": Measure("Speed without foot sensors (m/s)", "{:z.2f}".format),
+    "late_m_s": Measure("Speed 40 ms late (m/s)", "{:z.2f}".format),
+    "carpet_m_s": Measure("Speed on carpet (m/s)", "{:z.2f}".format),
+    "payload_m_s": Measure("Speed with a payload (m/s)", "{:z.2f}".format),
+    "runs": Measure("Tries of each", "{:g}".format),
+}
 
 
 def measures_of(figures: Figures) -> dict[str, Measure]:
-    return GAIT_MEASURES if figures.get("protocol") == "gaits" else MEASURES
+    return {"gaits": GAIT_MEASURES, "field": FIELD_MEASURES}.get(figures.get("protocol", ""), MEASURES)
 
 
 def number(value: float | None, form: str = ".3f") -> str:
@@ -69,7 +86,7 @@ def cell(name: str, seeds: Sequence[Figures]) -> str:
     mean, deviation = spread(seed.get(name) for seed in seeds)
     if mean is None:
         return "–"
-    text = (MEASURES | GAIT_MEASURES)[name].text
+    text = (MEASURES | GAIT_MEASURES | FIELD_MEASURES)[name].text
     return text(mean) if deviation is None or name == "runs" else f"{text(mean)} ± {text(deviation)}"
 
 
@@ -77,6 +94,9 @@ def measures_table(columns: dict[str, Sequence[Figures]]) -> Table:
     """A column for each controller, over its seeds."""
     header = [name if len(seeds) == 1 else f"{name} ({len(seeds)} seeds)" for name, seeds in columns.items()]
     measures = measures_of(next(iter(columns.values()))[0])
+    if measures is FIELD_MEASURES:  # parts may have been left out
+        taken = {name for seeds in columns.values() for name in seeds[0]}
+        measures = {name: measure for name, measure in measures.items() if name in taken}
     rows = [[measure.label, *(cell(name, seeds) for seeds in columns.values())] for name, measure in measures.items()]
     return Table(["Level walk in C MuJoCo" if measures is MEASURES else "In C MuJoCo", *header], rows)
 
@@ -84,6 +104,7 @@ def measures_table(columns: dict[str, Sequence[Figures]]) -> Table:
 def verdict_lines(verdict: Figures) -> list[str]:
     """The verdict, and then what to try."""
     headline = f"{'PASSES' if verdict['passed'] else 'FAILS'}. {verdict['summary']}"
+    headline += f" The model is {verdict['model']}." if verdict.get("model") else ""
     return [headline, *(fault["advice"] for fault in verdict["faults"])]
 
 

@@ -38,7 +38,8 @@ def policy_verdict(
     }
     faults = find_faults(trials, policy.recipe, policy.controller.foot_names, other_falls)
     summary = " ".join(fault["fault"] for fault in faults) or PASSES
-    return {"passed": not faults, "summary": summary, "faults": faults, "trials": trials}
+    model = {"model": conditions.robot} if conditions.robot else {}
+    return {"passed": not faults, "summary": summary, **model, "faults": faults, "trials": trials}
 
 
 def with_verdict(content: bytes) -> bytes:

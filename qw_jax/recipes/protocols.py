@@ -1,11 +1,13 @@
 """The evaluation protocols, by the name that a recipe or `--protocol` gives."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.evaluation.tables import Figures, Table
 from qw_jax.evaluation.trace import Trace
+from qw_jax.recipes.home.protocol import evaluation as field
+from qw_jax.recipes.home.protocol import tables as field_tables
 from qw_jax.recipes.multigait.protocol import evaluation as gaits
 from qw_jax.recipes.multigait.protocol.tables import detail_tables
 from qw_jax.recipes.quiet import protocol as quiet
@@ -16,15 +18,25 @@ if TYPE_CHECKING:
 
 
 class Protocol(NamedTuple):
-    """What one paper measures of a policy, and how the results are shown."""
+    """What one protocol measures of a policy, and how the results are shown."""
 
     measure: Callable[[StoredPolicy, EvalSettings], tuple[Figures, Trace | None]]
     level_falls: Callable[[Figures], list[str]]  # where the robot fell on a level floor, in the words of a verdict
     report_sections: Callable[[StoredPolicy, Figures, Trace], dict[str, list["Block"]]]
     detail_tables: Callable[[Figures], list[Table]] = lambda figures: []
+    defaults: Mapping[str, Any] = {}  # its own, for the settings that a user leaves out
+    sweeps_dial: bool = True
 
 
 PROTOCOLS = {
     "quiet": Protocol(quiet.evaluate_quiet, quiet.level_falls, quiet.report_sections),
     "gaits": Protocol(gaits.evaluate_gaits, gaits.level_falls, gaits.report_sections, detail_tables),
+    "field": Protocol(
+        field.evaluate_field,
+        field.level_falls,
+        quiet.report_sections,
+        field_tables.detail_tables,
+        field.DEFAULTS,
+        False,
+    ),
 }

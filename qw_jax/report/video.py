@@ -40,7 +40,7 @@ def film(policy: StoredPolicy, suffix: str, chosen: VideoSettings) -> bytes:
         raise InputError("This GIF would not fit in memory; write an .mp4, or lower --seconds or --width.")
     check_conditions(policy, chosen)
     check_terrain_name(chosen.terrain)
-    evaluator = Evaluator(policy, conditions=chosen)
+    evaluator = Evaluator(policy.on_model(chosen.robot), conditions=chosen)
     simulation = evaluator.simulation([0], evaluator.course(chosen.terrain))
     trace = simulation.run(lambda now: _command(now, evaluator, chosen), chosen.seconds)
     images = frames(simulation.model, trace.qpos[:: round(1 / FRAME_RATE_HZ / trace.dt_s), 0], width, height)

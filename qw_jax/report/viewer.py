@@ -83,6 +83,7 @@ def status(policy: StoredPolicy, simulation: Simulation, command: np.ndarray) ->
 
 
 def play(policy: StoredPolicy, chosen: VideoSettings) -> None:
+    policy = policy.on_model(chosen.robot)
     check_conditions(policy, chosen)
     check_terrain_name(chosen.terrain)
     # Without a display or GL, the viewer ends the whole process, so another process tries first.

@@ -1,6 +1,6 @@
 """A policy file, with the recipe and the robot that it holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from qw_jax import runtime
 from qw_jax.errors import InputError
 from qw_jax.robots.robot import Robot, robot_from_xml
 from qw_jax.runs import config
+from qw_jax.runs.other_model import other_model
 from qw_jax.runs.recipe import Recipe
 from qw_jax.runs.run_folder import RunFolder
 
@@ -20,6 +21,7 @@ class StoredPolicy:
     file: Path
     controller: runtime.Controller
     run: RunFolder | None = None
+    other_robot: Robot | None = None
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -27,7 +29,11 @@ class StoredPolicy:
 
     @cached_property
     def robot(self) -> Robot:
-        return robot_from_xml(self.controller.metadata["mjcf"])
+        return self.other_robot or robot_from_xml(self.controller.metadata["mjcf"])
+
+    def on_model(self, name_or_file: str | None) -> "StoredPolicy":
+        """The same policy on another model of its robot, if one is named."""
+        return self if name_or_file is None else replace(self, other_robot=other_model(self.robot, name_or_file))
 
     @property
     def steps_trained(self) -> int:

@@ -7,6 +7,7 @@ from qw_jax.errors import InputError, unknown
 from qw_jax.terrain.geometry import Geometry
 from qw_jax.terrain.level import LEVEL
 from qw_jax.terrain.protocol import COURSES
+from qw_jax.terrain.protocol.house import HOUSE
 
 TERRAINS: dict[str, Callable[[Any, Any], Any]] = {}  # each draws a `Ground` from a key and a difficulty
 
@@ -14,16 +15,21 @@ TERRAINS: dict[str, Callable[[Any, Any], Any]] = {}  # each draws a `Ground` fro
 def check_terrain_name(name: str | None) -> None:
     if name in COURSES and name in TERRAINS:
         raise InputError(f"Your terrain '{name}' has the name of one of the protocol's; rename it to evaluate on it.")
-    if name is not None and name not in COURSES and name not in TERRAINS:
-        raise unknown("terrain", name, [*COURSES, *TERRAINS])
+    if name is not None and name not in (known := [*COURSES, *HOUSE, *TERRAINS]):
+        raise unknown("terrain", name, known)
 
 
-def lay_out(name: str | None, seed: int, number: int) -> Geometry:
-    """The terrain of one try, at full difficulty. Without a name, it is a level floor."""
+def lay_out(name: str | None, seed: int, number: int, scale: float = 1.0) -> Geometry:
+    """The terrain of one try, at full difficulty. Without a name, it is a level floor.
+
+    `scale` is the size of a house's terrains. A user's own "stairs" go before the house's.
+    """
     if name is None:
         return LEVEL
     if name in COURSES:
         return COURSES[name](seed=(seed, number))
+    if name not in TERRAINS:
+        return HOUSE[name].scaled(scale)
     import jax
 
     key = jax.random.fold_in(jax.random.PRNGKey(seed), number)
