@@ -81,9 +81,9 @@ def arena(robot: Robot, ground: Geometry, friction: float = 1.0, payload_kg: flo
     trunk = spec.bodies[robot.trunk]
     if payload_kg is not None:
         _add_payload(trunk, robot, payload_kg)
-    trunk.add_light(
-        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, pos=[0.3, -0.5, 2], dir=[-0.15, 0.25, -1], diffuse=[0.4] * 3
-    )
+    sun = {"type": mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, "dir": [-0.15, 0.25, -1], "diffuse": [0.4] * 3}
+    trunk.add_light(mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM, pos=[0.3, -0.5, 2], **sun)
+    spec.stat.extent = 4.0  # shadows are drawn over this, which would otherwise grow with the terrain
     trunk.name = trunk.name or "qw_trunk"
     spec.add_sensor(reftype=_OBJECT.mjOBJ_BODY, refname=trunk.name, intprm=[_FOUND, 0, 1], **world)
     return spec.compile()

@@ -25,6 +25,11 @@ def evenly(tries: Sequence[int], seed: int, stream: int = 0) -> np.ndarray:
     return (np.random.default_rng([seed, stream, 2]).random() + step * np.array(tries)) % 1
 
 
+def time_limit_s(way_m: float | np.ndarray, speed_m_s: float) -> np.ndarray:
+    """The way is short, so there is time besides to feel for the edge."""
+    return crossing.TIME_LIMIT_SHARE * np.asarray(way_m) / speed_m_s + crossing.STUCK_S
+
+
 def obstacle_tries(
     evaluator: Evaluator, steps: Steps, tries: Sequence[int], speed_m_s: float | None = None
 ) -> list[Figures]:
@@ -36,7 +41,7 @@ def obstacle_tries(
     simulation.turn(np.radians(HEADING_ERROR_DEG) * (2 * evenly(tries, evaluator.seed, 1) - 1))
     end_m = last_m + scale * PAST_M
     way_m = end_m - simulation.foot_position[..., 0].min(axis=1)
-    limits_s = crossing.TIME_LIMIT_SHARE * way_m / speed + crossing.STUCK_S
+    limits_s = time_limit_s(way_m, speed)
 
     outcomes = np.full(len(tries), "", object)
     seconds, reached_m = np.zeros((2, len(tries)))

@@ -60,8 +60,8 @@ class VideoSettings(Conditions):
     that you registered."""
     command: tuple[float, float, float] | None = None
     """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
-    seconds: Annotated[float, Field(ge=0.1, le=300)] = 6.0
-    """Length of the video, 300 at most."""
+    seconds: Annotated[float, Field(ge=0.1, le=300)] | None = None
+    """Length of the video, 300 at most: by default 6, or as long as it takes to cross a sill, a step or stairs."""
     width: Annotated[Count, Field(ge=64, le=1920)] = 640
     """In pixels, 1920 at most."""
     floor: Literal["wood", "plastic", "ceramic"] = "wood"

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -16,7 +17,19 @@ NO_GL = (
 )
 
 
-def frames(model: mujoco.MjModel, poses: np.ndarray, width: int, height: int) -> Iterator[np.ndarray]:
+class View(NamedTuple):
+    heights: float  # the camera's distance, in standing heights
+    azimuth_deg: float
+    elevation_deg: float
+
+
+FRONT_RIGHT = View(2.9, 115, -12)
+SIDE = View(4.2, 90, -14)  # along the edges of steps, so that none hides the feet
+
+
+def frames(
+    model: mujoco.MjModel, poses: np.ndarray, width: int, height: int, view: View = FRONT_RIGHT
+) -> Iterator[np.ndarray]:
     """An RGB image for each `qpos`, from the first back end that works."""
     usual = ["egl", "osmesa", "glfw"] if sys.platform == "linux" else [""]
     for backend in [os.environ["MUJOCO_GL"]] if "MUJOCO_GL" in os.environ else usual:
@@ -25,7 +38,7 @@ def frames(model: mujoco.MjModel, poses: np.ndarray, width: int, height: int) ->
             [sys.executable, "-m", __name__], env=os.environ | {"MUJOCO_GL": backend}, **pipes
         ) as child:  # type: ignore[call-overload]
             try:
-                pickle.dump((model, poses, width, height), child.stdin)
+                pickle.dump((model, poses, width, height, tuple(view)), child.stdin)
                 child.stdin.close()
             except BrokenPipeError:
                 continue
@@ -40,17 +53,18 @@ def frames(model: mujoco.MjModel, poses: np.ndarray, width: int, height: int) ->
     raise InputError(NO_GL)
 
 
-def follow(camera: mujoco.MjvCamera, model: mujoco.MjModel) -> None:
-    """Aim a camera at the robot, from its front right."""
+def follow(camera: mujoco.MjvCamera, model: mujoco.MjModel, view: View = FRONT_RIGHT) -> None:
+    """Aim a camera at the robot."""
     camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, model.jnt_bodyid[0]
-    camera.distance, camera.azimuth, camera.elevation = 0.15 + 2.9 * model.key("home").qpos[2], 115, -12
+    camera.distance = 0.15 + view.heights * model.key("home").qpos[2]
+    camera.azimuth, camera.elevation = view.azimuth_deg, view.elevation_deg
 
 
 def _draw() -> None:
-    model, poses, width, height = pickle.load(sys.stdin.buffer)
+    model, poses, width, height, view = pickle.load(sys.stdin.buffer)
     model.vis.global_.offwidth, model.vis.global_.offheight = width, height
     data, camera = mujoco.MjData(model), mujoco.MjvCamera()
-    follow(camera, model)
+    follow(camera, model, View(*view))
     with mujoco.Renderer(model, height, width) as renderer:
         for data.qpos in poses:
             mujoco.mj_forward(model, data)

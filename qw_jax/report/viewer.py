@@ -29,9 +29,10 @@ from qw_jax.errors import InputError
 from qw_jax.evaluation.evaluator import Evaluator, check_conditions
 from qw_jax.evaluation.settings import VideoSettings
 from qw_jax.evaluation.simulation import Simulation
-from qw_jax.report.camera import follow
+from qw_jax.report.camera import FRONT_RIGHT, SIDE, follow
 from qw_jax.runs.policy import StoredPolicy
 from qw_jax.terrain.names import check_terrain_name
+from qw_jax.terrain.protocol.house import Steps
 
 FRAME_S = 0.02
 PRESSES_TO_LIMIT, LARGEST_NUDGE = 4, 0.25
@@ -104,7 +105,7 @@ def play(policy: StoredPolicy, chosen: VideoSettings) -> None:
     except RuntimeError as error:  # on macOS
         raise InputError(f"{error}; run `mjpython -m qw_jax play {policy.name}`.") from None
     with window:
-        follow(window.cam, simulation.model)
+        follow(window.cam, simulation.model, SIDE if isinstance(simulation.grounds[0], Steps) else FRONT_RIGHT)
         while window.is_running():
             began = time.perf_counter()
             while not keys.empty():

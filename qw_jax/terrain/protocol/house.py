@@ -15,6 +15,7 @@ SILL_M, SILL_WIDTH_M = 0.05, 0.1
 RISER_M, HIGH_RISER_M, TREAD_M, STAIRS = 0.12, 0.17, 0.3, 5
 LANDING_M = 1.2
 PILE_M = 0.01
+TREAD_TINTS = ([0.88, 0.84, 0.8, 1], [0.74, 0.66, 0.6, 1])  # in turn, so that a picture shows each edge
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,9 @@ class Steps(Geometry):
                 "type": mujoco.mjtGeom.mjGEOM_BOX,
                 "size": [(end - start) / 2, SLAB_HALF_WIDTH_M, (top + THICKNESS_M) / 2],
                 "pos": [(start + end) / 2, 0, (top - THICKNESS_M) / 2],
+                "rgba": TREAD_TINTS[number % 2],
             }
-            for (start, end), top in zip(spans, self.heights_m, strict=True)
+            for number, ((start, end), top) in enumerate(zip(spans, self.heights_m, strict=True))
             if top > 0
         ]
         return [plane(), *blocks]
