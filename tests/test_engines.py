@@ -6,6 +6,7 @@ import jax
 import mujoco
 import numpy as np
 import pytest
+from stairs import Boxes
 
 from qw_jax.compiling import compiler_options
 from qw_jax.physics.engines import make_step
@@ -13,6 +14,7 @@ from qw_jax.physics.state import Body, World
 from qw_jax.physics.training_model import solver_passes, training_model
 from qw_jax.robots.robot import load_robot, robot_from_xml
 from qw_jax.robots.signals import Drive
+from qw_jax.terrain.stairs import Stairs
 from qw_jax.terrain.tiles import Tiles
 
 STEPS, TIMESTEP_S = 120, 0.0025
@@ -24,6 +26,7 @@ SCENES = {
     "carries a payload": {"payload": 0.3},
     "is pushed and twisted": {"force": 0.2},
     "has weak motors": {"strength": 0.5},
+    "spins on grippy feet": {"spin": 3.0, "turning": (0.5, 0.25)},  # in foot radii
 }
 CASES = [scene | {"slope": slope} for scene in SCENES.values() for slope in (0.0, 0.25)]
 PAIRS = [("fused", "aibo"), ("fused", "lite3"), ("mjx", "aibo"), ("mjx", "lite3")]
@@ -54,11 +57,37 @@ def setup(robot, case):
     qpos, qvel = training_model(robot, TIMESTEP_S).key_qpos[0].copy(), np.zeros(18)
     qpos[2] *= 1 + case.get("drop", 0) + 0.6 * case["slope"]
     qvel[:2] = case.get("speed", 0) * np.array([1, 0.4])
+    qvel[5] = case.get("spin", 0)
     force = case.get("force", 0) * robot.mass_kg * np.array([3.0, -4.0, 2.0])
     terrain = Tiles(0.0, 1.0, case["slope"])
     payload = case.get("payload", 0) * robot.mass_kg
     world = World(terrain, case.get("friction", 0.7), payload, case.get("strength", 1.0), force, force[::-1] / 20)
+    world = world._replace(turning_m=robot.foot_radius_m * np.array(case.get("turning", (0, 0))))
     return Body(qpos, qvel, np.zeros(18)), Drive(target, kp * one, kd * one, 0.02 * one), world
+
+
+def resist_turning(model, data, spin_m, roll_m):
+    """The elliptic cone's torque on each calf, under the load that C MuJoCo's contact spring has at that depth."""
+    mujoco.mj_forward(model, data)
+    data.xfrc_applied[2:] = 0
+    for contact in data.contact:
+        rows = slice(contact.efc_address, contact.efc_address + 4)
+        calf, frame = model.geom_bodyid[contact.geom[1]], contact.frame.reshape(3, 3)
+        stiffness, _, impedance, _ = data.efc_KBIP[rows].T
+        load = -np.sum(data.efc_D[rows] * stiffness * impedance * contact.dist)
+        friction = np.array([spin_m, roll_m, roll_m])
+        rubbing = friction * (frame @ data.cvel[calf, :3])
+        size = np.linalg.norm([*rubbing, 0.2 * spin_m, 0.4 * roll_m, 1e-9])
+        data.xfrc_applied[calf, 3:] = -load * frame.T @ (friction * rubbing) / size
+
+
+def touch_nearest(model, data, boxes):
+    """Lay each foot's plane against the nearest box."""
+    mujoco.mj_kinematics(model, data)
+    for foot in range(4):
+        distance, normal = boxes.nearest(data.geom_xpos[foot])
+        data.mocap_pos[foot] = data.geom_xpos[foot] - distance * normal
+        mujoco.mju_quatZ2Vec(data.mocap_quat[foot], normal)
 
 
 def c_rollout(robot, body, drive, world):
@@ -68,7 +97,8 @@ def c_rollout(robot, body, drive, world):
     model.body_mass[1] += world.payload_kg
     model.body_subtreemass[:2] += world.payload_kg
     model.geom_friction[:4, 0] = world.friction
-    data, angle = mujoco.MjData(model), np.arctan(world.terrain.slope)
+    boxes = Boxes(world.terrain) if isinstance(world.terrain, Stairs) else None
+    data, angle = mujoco.MjData(model), 0 if boxes else np.arctan(world.terrain.slope)
     data.qpos, data.qvel, data.mocap_quat = body.qpos, body.qvel, [np.cos(angle / 2), 0, -np.sin(angle / 2), 0]
     data.xfrc_applied[1] = [*world.force_n, *world.torque_nm]
     states, seen, limited = [body], [], False
@@ -80,6 +110,9 @@ def c_rollout(robot, body, drive, world):
             drive.kp * (drive.target - data.qpos[7:]) - drive.kd * speed + drive.torque, low, high
         )
         data.qfrc_applied[6:] = torque - robot.joint_friction_nm * np.clip(5 * speed, -1, 1)
+        if boxes:
+            touch_nearest(model, data, boxes)
+        resist_turning(model, data, *world.turning_m)
         before = data.qvel.copy()
         mujoco.mj_step(model, data)
         feet = np.zeros((4, 4))
@@ -172,12 +205,32 @@ def test_fused_gives_the_same_in_nested_batches_that_do_not_fill_their_blocks():
 @pytest.mark.parametrize("name", ["aibo", "lite3"])
 def test_the_engines_agree_on_bumpy_ground(name):
     (body, drive, world), *_ = reference(name)
-    world = world._replace(terrain=Tiles(np.full(12, 0.008), np.full(12, 0.04), world.terrain.slope))
+    world = world._replace(terrain=Tiles(np.full(len(CASES), 0.008), np.full(len(CASES), 0.04), world.terrain.slope))
     body, errors = body._replace(qpos=body.qpos + 0.008 * np.eye(19)[2]), []
     for _ in range(STEPS):
         (body, _), (other, _) = (batched_step(engine, name)(body, drive, world) for engine in ("fused", "mjx"))
         errors.append(np.abs(body.qvel - other.qvel).max(axis=1))
     assert np.percentile(errors, 98) < 1e-8
+
+
+@pytest.mark.parametrize("engine", ["fused", "mjx"])
+def test_steps_into_risers_and_onto_edges_match_c_mujoco(engine):
+    robot, setups, stairs = robot_named("lite3"), [], Stairs(0.1, 0.3, 2.0, 1.0, 0.0)
+    front_m = robot.model.body_pos[robot.links[0, 0], 0]
+    for i, before_m in enumerate(np.linspace(-0.02, 0.1, 12)):  # from the front hips to the first riser
+        case = {"slope": 0, "speed": 1.0, "drop": 0.4 * (before_m < 0.04), "friction": (0.5, 1.0)[i % 2]}
+        body, drive, world = setup(robot, case | {"turning": (0.5, 0.25)})
+        body.qpos[0] = -0.8 - front_m - before_m
+        setups.append((body, drive, world._replace(terrain=stairs)))
+    states, seen, _ = zip(*(c_rollout(robot, *inputs) for inputs in setups), strict=True)
+    (_, drive, world), states, errors, upright = stacked(setups), stacked(states), [], []
+    for t in range(STEPS):
+        after, substeps = batched_step(engine, "lite3")(Body(*(x[:, t] for x in states)), drive, world)
+        errors.append(np.abs(after.qvel - states.qvel[:, t + 1]).max(1))
+        normal = stairs.nearest(*np.moveaxis(substeps.feet_m[:, 0], -1, 0)).normal
+        upright += [*np.array(normal[2])[np.array(seen)[:, t, :, 3] > 0]]
+    assert np.sum(np.less(upright, 0.01)) > 50 and np.sum(np.less(0.01, upright) & np.less(upright, 0.99)) > 25
+    assert np.percentile(errors, 99) < 1e-8
 
 
 def test_the_grounds_normal_is_that_of_its_height():

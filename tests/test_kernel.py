@@ -29,6 +29,7 @@ def shaken_robots(robot):
     world = World(
         Tiles(0.01 * one, 0.3 * one, 0 * one), *rng.uniform(0.5, 1, (3, ROBOTS)), *rng.normal(0, 2, (2, ROBOTS, 3))
     )
+    world = world._replace(turning_m=rng.uniform(0, 0.02, (ROBOTS, 2)))
     return jax.tree.map(np.float32, (body, drive, world))
 
 

@@ -8,6 +8,7 @@ from qw_jax.imports import mjx
 from qw_jax.physics.batching import in_blocks
 from qw_jax.physics.state import Body, Step, Substeps, World
 from qw_jax.physics.training_model import FEET, LINKS, TRUNK
+from qw_jax.physics.turning import turning_torque
 from qw_jax.robots.motors import MotorLimits, motor_torque, smooth_friction
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.signals import Drive
@@ -15,6 +16,14 @@ from qw_jax.robots.signals import Drive
 # jaxlib hands a larger batch of Cholesky factorisations to its thread pool, and waits. With a device on each core,
 # every thread of that pool would wait for ever.
 CPU_BLOCK = 32
+
+
+def _turning_torques(model: mjx.Model, data: mjx.Data, normal: jax.Array, friction_m: jax.Array) -> jax.Array:
+    """(4, 3). At rest, a contact's reference acceleration is its spring's alone, which gives the load for its depth."""
+    at_rest = mjx.fwd_position(model, data.replace(qvel=0 * data.qvel))
+    load_n = (at_rest._impl.efc_D * at_rest._impl.efc_aref)[-16:].reshape(4, 4).sum(axis=1)
+    rate = mjx.com_vel(model, at_rest.replace(qvel=data.qvel)).cvel[LINKS[:, 2], :3]
+    return jnp.stack(turning_torque([*rate.T], [*normal.T], load_n, [*friction_m]), axis=1)
 
 
 def mjx_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
@@ -42,6 +51,9 @@ def mjx_step(robot: Robot, model: mujoco.MjModel, substeps: int) -> Step:
                 qfrc_applied=data.qfrc_applied.at[6:].set(torque + smooth_friction(robot.joint_friction_nm, speed)),
                 xfrc_applied=data.xfrc_applied.at[TRUNK].set(jnp.concatenate([world.force_n, world.torque_nm])),
             )
+            if world.turning_m is not None:
+                turning = _turning_torques(varied, data, normal, world.turning_m)
+                data = data.replace(xfrc_applied=data.xfrc_applied.at[calves, 3:].set(turning))
             data = mjx.step(varied, data)
 
             gap = distance - radius

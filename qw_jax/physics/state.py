@@ -26,6 +26,7 @@ class World(NamedTuple):
     strength: jax.Array  # multiplies every motor's torque
     force_n: jax.Array  # (3,) on the trunk, in the world's frame
     torque_nm: jax.Array  # (3,) likewise
+    turning_m: jax.Array | None = None  # (2,) the feet's friction against spinning and against rolling
 
 
 class Substeps(NamedTuple):

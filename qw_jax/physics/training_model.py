@@ -68,7 +68,7 @@ def simplifications(robot: Robot) -> list[str]:
         "Only the feet touch the ground; knees and other legs are kept clear by penalties.": True,
         f"Without a gait clock, feet are firm: these sink {1000 * sink_m:.0f} mm, and would teach shuffling.": sink_m,
         "Friction is a pyramid with impratio 1, which needs few solver passes.": own_friction,
-        "Feet resist sliding, but not spinning or rolling (condim 3).": (model.geom_condim[feet] != 3).any(),
+        "Feet resist spinning and rolling by a torque, smoothed near standstill.": (model.geom_condim[feet] > 3).any(),
         "Feet have no contact margin.": model.geom_margin[feet].any(),
         "Dry joint friction is smoothed near standstill.": robot.joint_friction_nm.any(),
     }

@@ -54,7 +54,9 @@ def draw_world(key: jax.Array, ranges: Randomisation, hardware: Hardware, ground
     keys = jax.random.split(key, 3)
     friction, payload_kg, strength = uniform(keys[0], ranges.friction, ranges.payload_kg, hardware.motor_strength)
     force_n, torque_nm = _any_direction(keys[1], ranges.force_n), _any_direction(keys[2], ranges.torque_nm)
-    return World(ground, friction, payload_kg, strength, force_n, torque_nm)
+    spans = ranges.spin_friction_m, ranges.roll_friction_m
+    turning_m = uniform(jax.random.fold_in(key, 3), *spans) if np.any(spans) else None
+    return World(ground, friction, payload_kg, strength, force_n, torque_nm, turning_m)
 
 
 def draw_start(key: jax.Array, robot: Robot, ground: Ground) -> Body:

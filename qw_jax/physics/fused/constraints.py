@@ -8,9 +8,10 @@ import mujoco
 import numpy as np
 
 from qw_jax.physics.fused.dynamics import DOFS, JOINTS, Dynamics, State
-from qw_jax.physics.fused.lanes import EYE, Lane, cross, per_leg, raw, stage, vec
+from qw_jax.physics.fused.lanes import EYE, ZERO, Lane, cross, over_legs, per_leg, raw, stage, vec
 from qw_jax.physics.state import World
 from qw_jax.physics.training_model import FEET, LINKS
+from qw_jax.physics.turning import turning_torque
 
 
 class Contacts(NamedTuple):
@@ -24,6 +25,7 @@ class Contacts(NamedTuple):
     friction: Lane
     weight: Lane  # inverse of the softness; zero in the air
     wanted: np.ndarray  # the reference acceleration
+    resting_load: Lane  # the normal force on a foot that stayed this deep
 
 
 class Limits(NamedTuple):
@@ -71,7 +73,19 @@ def contacts(model: mujoco.MjModel, state: State, moving: Dynamics, world: World
     give = per_leg(model.body_invweight0[LINKS[:, 2], 0]) * (1 + friction * friction) * 2 * friction * friction
     weight, wanted = Lane(firmness / raw(give)), velocity * -damping - EYE[0] * Lane(spring)
     stage(velocity, weight, wanted)
-    return Contacts(centre, gap, velocity, by_trunk, by_leg, friction, weight, wanted)
+    return Contacts(centre, gap, velocity, by_trunk, by_leg, friction, weight, wanted, weight * Lane(-4 * spring))
+
+
+def with_turning_friction(moving: Dynamics, feet: Contacts, state: State, friction_m: Any) -> Dynamics:
+    rate = moving.motion[:3] + moving.axes[:, :3].T @ vec(state.speeds)
+    stage(rate)
+    normal = feet.by_trunk[0, 3:]
+    torque = vec(turning_torque([*map(raw, rate)], [*map(raw, normal)], feet.resting_load.x, friction_m))
+    stage(torque)
+    trunk_force = moving.trunk_force + np.concatenate([over_legs(torque), ZERO])
+    leg_force = moving.leg_force + moving.axes[:, :3] @ torque
+    stage(trunk_force, leg_force)
+    return moving._replace(trunk_force=trunk_force, leg_force=leg_force)
 
 
 def limits(model: mujoco.MjModel, state: State) -> Limits:

@@ -43,6 +43,8 @@ def _advance(model: mujoco.MjModel, state: State, torques: list, world: World) -
     """One physics step, and the feet's part of `Substeps`."""
     moving = dynamics(model, state, torques, world)
     feet, stops = constraints.contacts(model, state, moving, world), constraints.limits(model, state)
+    if world.turning_m is not None:
+        moving = constraints.with_turning_friction(moving, feet, state, world.turning_m)
     trunk_guess = np.concatenate([vec(state.spin_acceleration), moving.rotation.T @ vec(state.acceleration)])
     stage(trunk_guess)
     guess = solver.Acceleration(trunk_guess, vec(state.joint_accelerations))
