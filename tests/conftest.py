@@ -25,7 +25,8 @@ devices.prepare()  # before any test starts JAX, so that this process compiles t
 QW = [sys.executable, "-m", "qw_jax"]
 # One small run that many tests share, so that its program compiles once.
 TINY = ["--steps", "46080", "--ppo.robots", "32", "--ppo.minibatches", "2", "--controller.hidden", "16"]
-TINY += ["--checkpoint-every", "5", "--curriculum.threshold", "0.4", "--eval-runs", "0"]
+TINY += ["--checkpoint-every", "5", "--curriculum.threshold", "0.4", "--curriculum.least-following", "0"]
+TINY += ["--eval-runs", "0"]
 TINY_ITERATIONS = 60
 
 

@@ -14,6 +14,7 @@ from qw_jax.recipes.multigait.recipes import EG, MULTIGAIT
 from qw_jax.robots.robot import load_robot
 from qw_jax.robots.springs import with_springs
 from qw_jax.tasks.curriculum import Schedule
+from qw_jax.tasks.settings import Curriculum
 from qw_jax.terrain.course import Course
 
 PLATFORMS, GAPS = Course(0.0, 0.0, 0.08, 0.0, 0.0, 0.5), Course(0.0, 0.0, 0.0, 0.1, 0.08, 0.5)
@@ -76,7 +77,7 @@ def test_the_height_map_turns_with_the_trunk():
 
 
 def test_the_curriculum_rises_only_while_the_robot_copes_and_bounds_the_ground():
-    schedule = Schedule({}, MULTIGAIT.curriculum, MULTIGAIT.courses, roughness=0.5)
+    schedule = Schedule({}, Curriculum(least_following=0), MULTIGAIT.courses, roughness=0.5)
     good = {"tracking": 1.9, "falls_per_s": 0.0, "asked_over_edges_m_s": 0.2, "made_over_edges_m_s": 0.19}
 
     @jax.jit

@@ -33,7 +33,7 @@ class Toy:
     extras: object
     pay: object
     episode_steps = event_steps = 10**6
-    curriculum = Schedule({}, Curriculum())
+    curriculum = Schedule({}, Curriculum(least_following=0))
 
     def reset(self, key, params):
         return key, jnp.zeros(3)

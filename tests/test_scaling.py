@@ -65,6 +65,9 @@ SETTING_FACTORS = {
     "commands.vy": M_S,
     "commands.yaw_rate": 1 / SECOND,
     "controller.expert_speeds_m_s": M_S,
+    "controller.alarm.fade_s": SECOND,
+    "controller.alarm.hold_s": SECOND,
+    "controller.longest_stride_m": METRE,
     "controller.joint_speed_rad_s": 1 / SECOND,
     "controller.kd": NM * SECOND,
     "controller.kp": NM,
@@ -77,7 +80,14 @@ SETTING_FACTORS = {
     "gait.frequency_hz": 1 / SECOND,
     "gait.stride_m": METRE,
     "gait.top_m_s": M_S,
+    "house.crossing_m_s": M_S,
+    "house.shove_m_s": M_S * WEAKER,
+    "house.sill_m": METRE * WEAKER,
+    "house.step_m": METRE * WEAKER,
+    "house.tread_m": METRE,
     "randomisation.bumps_m": METRE,
+    "randomisation.roll_friction_m": METRE,
+    "randomisation.spin_friction_m": METRE,
     "randomisation.force_n": NEWTON * WEAKER,
     "randomisation.payload_kg": KG * WEAKER,
     "randomisation.push_m_s": M_S * WEAKER,
@@ -106,6 +116,7 @@ TERM_FACTORS = {
     "foot_slip": M_S,
     "gain_change": 1 / SECOND**2,
     "joint_acceleration": 1 / SECOND**4,
+    "landing_speed": M_S**2 / SECOND,
     "power": NM / SECOND,
     "roll_pitch_rate": 1 / SECOND**2,
     "sinking_speed": M_S**2,
@@ -128,6 +139,8 @@ def test_every_setting_scales_by_its_rule_and_no_other_changes():
     filled |= {"commands.vx": (-2, 3), "commands.vy": (-1, 1), "commands.yaw_rate": (-2, 2), "commands.only_m_s": 1}
     filled |= {"commands.slowest_m_s": 0.2, "controller.expert_speeds_m_s": (1, 2), "controller.gait.frequency_hz": 2}
     filled |= {"springs.stiffness_nm_rad": (1, 2, 3), "randomisation.force_n": 2, "randomisation.torque_nm": 1}
+    filled |= {"randomisation.spin_friction_m": (0.01, 0.02), "randomisation.roll_friction_m": (0.01, 0.02)}
+    filled |= {"controller.alarm.hold_s": 1, "controller.longest_stride_m": 0.5, "house.sill_m": 0.05}
     recipe = config.changed(named_recipe("multigait"), filled)
     old, new = (config.flatten(config.as_data(each)) for each in (recipe, scaling.for_robot(recipe, a1, giant)))
     wanted = SETTING_FACTORS | {f"{table}.{name}": 1 / x for table in tables for name, x in TERM_FACTORS.items()}
@@ -172,7 +185,7 @@ def test_a_robot_much_like_the_recipes_own_changes_only_the_gains():
 def test_every_rule_names_a_setting_or_a_reward():
     from qw_jax.recipes.checks import REWARDS
 
-    stored = [config.flatten(config.as_data(recipe)) for recipe in (QUIET_LARGE, named_recipe("multigait"))]
+    stored = [config.flatten(config.as_data(recipe)) for recipe in map(named_recipe, ("home", "multigait"))]
     settings = {scaling.rule_name(name) for values in stored for name in values}
     assert {name for _, names in scaling.SETTING_UNITS for name in names.split()} <= settings
     assert {name for _, names in scaling.REWARD_UNITS for name in names.split()} <= set(REWARDS)
@@ -186,10 +199,12 @@ def test_quiet_starts_from_the_version_for_the_robots_size(tmp_path):
     assert dog.rewards["low_swing"] < 0 and "low_swing" not in firm.rewards  # soft feet must be drawn out
 
 
-def test_feet_that_resist_rolling_are_asked_for_more_speed(tmp_path):
+def test_feet_that_resist_spinning_and_rolling_do_so_in_training(tmp_path):
     rough = write_dog(tmp_path, ('condim="6"', 'condim="6" friction="0.8 0.02 0.01"'))
-    assert composed("quiet", rough).task.speed_lead == 1.1
-    assert composed("quiet", write_dog(tmp_path)).task.speed_lead == 1
+    ranges = composed("velocity", rough).randomisation
+    assert (ranges.spin_friction_m, ranges.roll_friction_m) == ((0, 0.03), (0, 0.015))
+    ranges = composed("velocity", write_dog(tmp_path, ('condim="6"', 'condim="3"'))).randomisation
+    assert (ranges.spin_friction_m, ranges.roll_friction_m) == ((0, 0), (0, 0))
 
 
 def test_soft_feet_stay_soft_in_training_only_under_a_gait_clock(tmp_path):

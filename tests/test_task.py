@@ -47,7 +47,7 @@ def test_gains_follow_the_papers_sigmoid_law():
 
 
 def test_the_second_phase_starts_at_the_threshold_and_never_ends():
-    curriculum = Schedule(QUIET.rewards, QUIET.curriculum)
+    curriculum = Schedule(QUIET.rewards, replace(QUIET.curriculum, least_following=0))
     progress, weights = curriculum.init(), []
     for tracking in [1.45] * 200 + [1.6] * 50 + [0.5] * 50:
         progress = curriculum.update(progress, {"tracking": tracking})

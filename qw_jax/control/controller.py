@@ -142,6 +142,11 @@ class Controller:
         """The carry with the terms' own inputs taken in."""
         return carry | {term.name: term.receive(carry[term.name], inputs) for term in self.terms if term.name in carry}
 
+    def remember(self, carry: Carry, beliefs: Mapping[str, jax.Array]) -> Carry:
+        return carry | {
+            term.name: term.remember(carry[term.name], beliefs) for term in self.terms if term.name in carry
+        }
+
     def outputs(self, now: Percept) -> dict[str, Any]:
         return _merged(term.outputs(now.carry.get(term.name), now) for term in self.terms)
 

@@ -46,7 +46,7 @@ class Policy:
         for term in self.controller.terms:
             command = term.limit_command(carry.get(term.name), command)
         now, action, outputs = self.act(weights, carry, {**inputs, "command": command})
-        carry, drive = self.controller.actuate(now.carry, action)
+        carry, drive = self.controller.actuate(self.controller.remember(now.carry, outputs), action)
         return carry, {**drive._asdict(), **self.controller.outputs(now), **outputs}
 
 

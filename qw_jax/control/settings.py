@@ -85,6 +85,18 @@ class DialSettings:
 
 
 @settings
+class AlarmSettings:
+    threshold: Share = 0.6
+    """In automatic mode, the dial falls to 0 once the encoder gives a stumble, a step or a shove this chance."""
+    hold_s: NonNegative = 1.2
+    """It stays there for this long after the last trouble,"""
+    fade_s: Positive = 0.5
+    """and rises back to 1 in this time."""
+    hurry: NonNegative = 0.25
+    """With the dial at 0, the gait clock runs faster by this share."""
+
+
+@settings
 class ControllerSettings:
     rate_hz: Annotated[Count, Field(le=1000)] = 100
     """How often the policy runs, 1000 at most."""
@@ -106,6 +118,8 @@ class ControllerSettings:
     """Earlier sensor readings that the policy sees beside the newest."""
     gait: Gait | None = None
     """A clock that tells the policy when to swing each leg."""
+    longest_stride_m: NonNegative = 0.0
+    """If above 0, that clock runs faster where the command would need a longer stride."""
     joint_speed_rad_s: Positive = 7.0
     """A brisk joint speed, which the network sees as 1."""
     gaits: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], GaitRange] = Field(default_factory=dict)
@@ -116,6 +130,8 @@ class ControllerSettings:
     """Picks among `gaits`."""
     dial: DialSettings | None = None
     """The policy takes a quietness from 0 to 1."""
+    alarm: AlarmSettings | None = None
+    """The encoder, and not the slope, turns that dial in automatic mode."""
     acceleration_m_s2: NonNegative = 0.0
     """The controller eases into a new command at this rate; 0 takes it at once."""
     expert_speeds_m_s: tuple[Positive, ...] = ()

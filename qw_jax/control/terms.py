@@ -84,6 +84,10 @@ class ObservationTerm:
         """Outputs of the file that tell what those networks believe."""
         return {}
 
+    def remember(self, state: Any, beliefs: Mapping[str, jax.Array]) -> Any:
+        """The state for the next step, given this step's `learned_outputs`."""
+        return state
+
 
 OBSERVATIONS: dict[str, type[ObservationTerm]] = {}
 Term = TypeVar("Term", bound=type[ObservationTerm])

@@ -22,7 +22,8 @@ class Gaussian:
         return jnp.log(std * jnp.ones(self.distribution.param_size))
 
     def parameters(self, output: jax.Array, log_std: Any, obs: dict[str, jax.Array]) -> Any:
-        return output, jnp.exp(log_std).reshape(*[1] * (output.ndim - 1), -1)
+        """An observation may have a `noise_scale`, a factor on the noise in that state."""
+        return output, jnp.exp(log_std).reshape(*[1] * (output.ndim - 1), -1) * obs.get("noise_scale", 1)
 
     def noise(self, key: jax.Array, steps: int) -> jax.Array:
         return jax.random.normal(key, (steps, self.distribution.param_size))

@@ -48,6 +48,8 @@ class Estimator(Protocol):
     def floats_per_step(self) -> int: ...
     def start(self, key: jax.Array, trained: Weights | None) -> EstimatorState: ...
     def perceiver(self, weights: Weights) -> Callable[[Observation], Observation]: ...
+    def remember(self, state: Any, obs: Observation) -> Any: ...
+
     def learn(
         self, state: EstimatorState, experience: Experience, first_obs: Observation, iteration: Any, annealing: Any
     ) -> tuple[EstimatorState, Stats]: ...
@@ -174,8 +176,11 @@ class PPO:
             output = actor(folding.fold_inputs(obs["actor"]))
             return output, self.exploration.sample(self.exploration.parameters(output, params.log_std, obs), noise)
 
-        perceive = self.estimator.perceiver(encoder.weights) if self.estimator and encoder else lambda obs: obs
-        return Agent(perceive, self.exploration.noise, act)
+        if self.estimator and encoder:
+            return Agent(
+                self.estimator.perceiver(encoder.weights), self.estimator.remember, self.exploration.noise, act
+            )
+        return Agent(lambda obs: obs, lambda state, obs: state, self.exploration.noise, act)
 
     def _minibatches(self, experience: Experience) -> Minibatch:
         """Robots are independent, so every n-th makes a fair minibatch, and the same one on any number of devices."""

@@ -61,6 +61,7 @@ class Agent(NamedTuple):
     """The policy as a rollout uses it, on all environments at once."""
 
     perceive: Callable[[Observation], Observation]  # what it gives is stored
+    remember: Callable[[Any, Observation], Any]  # the state after a step, given what was perceived before it
     noise: Callable[[jax.Array, int], jax.Array]  # for one environment's steps, from its key
     act: Callable[[Observation, jax.Array], tuple[jax.Array, jax.Array]]  # the actor's output, and the action
 
@@ -99,6 +100,7 @@ def roll_out(
         (state, obs, over), (number, noise) = carry, given
         output, action = agent.act(obs, noise)
         state, reward, done, diverged, metrics = jax.vmap(task.step, (0, 0, None))(state, action, params)
+        state = agent.remember(state, obs)
         if horizon > task.event_steps:
             due = (number % task.event_steps == 0) & (number < horizon)
             state = jax.lax.cond(due, lambda: with_events(state, number, task.event_steps), lambda: state)

@@ -11,6 +11,12 @@ from qw_jax.control.terms import OBSERVATIONS, ObservationTerm
 from qw_jax.errors import registered
 from qw_jax.physics.engines import choose_engine
 from qw_jax.physics.training_model import with_firm_feet
+from qw_jax.recipes.home import rewards as home_rewards  # noqa: F401  (it registers its terms)
+from qw_jax.recipes.home import turn_lag  # noqa: F401  (likewise)
+from qw_jax.recipes.home.alarm import AlarmClock, AlarmDial, FootingEncoder
+from qw_jax.recipes.home.dial_task import AlarmTask
+from qw_jax.recipes.home.footing import FootingTask
+from qw_jax.recipes.home.house import HouseTask, draw_obstacle, shoves
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
 from qw_jax.recipes.multigait.clock import GaitClock, GaitTask, SingleGaitClock, scrambling
 from qw_jax.recipes.multigait.courses import BALLS, CourseTask, draw_course
@@ -28,6 +34,7 @@ from qw_jax.tasks.events import EVENTS, Event
 from qw_jax.tasks.randomisation import draw_tiles
 from qw_jax.tasks.settings import Curriculum
 from qw_jax.tasks.terms import TaskTerm
+from qw_jax.terrain.ground import Terrain
 from qw_jax.terrain.mix import mix
 from qw_jax.terrain.names import TERRAINS
 
@@ -43,12 +50,12 @@ def make_controller(recipe: Recipe, robot: Robot) -> Controller:
         (observations.FootContacts, settings.switches),
         (observations.History, settings.history),
         (StandstillTimer, settings.impatience),
-        (SteadyClock, settings.gait),
+        (AlarmClock if settings.alarm else SteadyClock, settings.gait),
         (GaitClock if settings.selector else SingleGaitClock, settings.gaits),
         (Relief, settings.gaits),
-        (Dial, settings.dial),
+        (AlarmDial if settings.alarm else Dial, settings.dial),
         (NearestExperts, settings.expert_speeds_m_s),
-        (Encoder, settings.encoder),
+        (FootingEncoder if settings.alarm else Encoder, settings.encoder),
         *((registered("observation", name, OBSERVATIONS), True) for name in settings.observations),
     ]
     terms = [term(settings, robot) for term, setting in wanted if setting]
@@ -58,7 +65,6 @@ def make_controller(recipe: Recipe, robot: Robot) -> Controller:
 def make_task(recipe: Recipe, robot: Robot) -> Locomotion:
     controller = make_controller(recipe, robot)
     has_clock = any(isinstance(term, ClockTerm) for term in controller.terms)
-    usual_ground = partial(draw_course, recipe.courses) if recipe.courses else partial(draw_tiles, recipe.randomisation)
     return Locomotion(
         robot if has_clock else with_firm_feet(robot),
         controller,
@@ -68,25 +74,31 @@ def make_task(recipe: Recipe, robot: Robot) -> Locomotion:
         recipe.hardware,
         _curriculum(recipe),
         choose_engine(recipe.engine),
-        mix(
-            usual_ground,
-            {registered("terrain", name, TERRAINS): share for name, share in recipe.terrains.items() if share},
-        ),
+        _terrain(recipe),
         _task_terms(recipe, controller.terms),
         _events(recipe, controller.terms),
     )
 
 
+def _terrain(recipe: Recipe) -> Terrain:
+    usual = partial(draw_course, recipe.courses) if recipe.courses else partial(draw_tiles, recipe.randomisation)
+    shares = {registered("terrain", name, TERRAINS): share for name, share in recipe.terrains.items() if share}
+    if recipe.house:
+        shares[partial(draw_obstacle, recipe.house)] = recipe.house.obstacle_share
+    return mix(usual, shares)
+
+
 def _curriculum(recipe: Recipe) -> Schedule:
     if recipe.controller.selector:
-        return Schedule(recipe.choices.rewards, Curriculum(), recipe.courses)
+        return Schedule(recipe.choices.rewards, Curriculum(least_following=0), recipe.courses)
     roughness = min((gait.roughness for gait in recipe.controller.gaits.values()), default=1.0)
-    return Schedule(recipe.rewards, recipe.curriculum, recipe.courses, roughness)
+    return Schedule(recipe.rewards, recipe.curriculum, recipe.courses, roughness, recipe.house)
 
 
 def _task_terms(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[TaskTerm]:
     """The training side of each observation term that has one."""
     terms: list[TaskTerm] = [CourseTask()] if recipe.courses else []
+    terms += [HouseTask(recipe.house)] if recipe.house else []
     for term in observed:
         match term:
             case GaitClock():
@@ -95,6 +107,8 @@ def _task_terms(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[Tas
                 terms.append(ClockTask(term))
             case Relief():
                 terms.append(HeightScanTask(recipe.task.blind_share))
+            case AlarmDial():
+                terms += [AlarmTask(term, recipe.sturdy), FootingTask()]
             case Dial():
                 terms.append(DialTask(term, recipe.sturdy))
             case NearestExperts():
@@ -106,6 +120,7 @@ def _task_terms(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[Tas
 
 def _events(recipe: Recipe, observed: Sequence[ObservationTerm]) -> list[Event]:
     events = [BALLS] if recipe.courses and recipe.courses.ball_n_s else []
+    events += [shoves(recipe.house)] if recipe.house else []
     events += [scrambling(term.gait) for term in observed if isinstance(term, SingleGaitClock)]
     return events + [
         Event(registered("event", name, EVENTS), every_s) for name, every_s in recipe.events.items() if every_s

@@ -8,7 +8,7 @@ from qw_jax.control.terms import OBSERVATIONS
 from qw_jax.errors import InputError, registered, unknown
 from qw_jax.evaluation.arena import TIMESTEP_S
 from qw_jax.evaluation.standing import try_standing
-from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
+from qw_jax.recipes import assemble  # noqa: F401  (it registers the recipes' terms)
 from qw_jax.recipes.scaling import firmest_gains, least_substeps
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.stability import longest_step_s
@@ -41,8 +41,15 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
         *(w for part in (controller.encoder, controller.selector) if part for w in part.hidden),
     ]
     eases, experts = controller.acceleration_m_s2 > 0, controller.expert_speeds_m_s
+    shares = sum(recipe.terrains.values()) + (recipe.house.obstacle_share if recipe.house else 0)
     faults = {
-        "The shares in terrains add up to more than 1; lower them.": sum(recipe.terrains.values()) > 1 + 1e-9,
+        "The shares in terrains and house add up to more than 1; lower them.": shares > 1 + 1e-9,
+        "courses and house each have a curriculum of the ground; set one of them to false.": (
+            recipe.courses and recipe.house
+        ),
+        "An alarm needs controller.dial, controller.encoder and controller.gait; start from the recipe 'home'.": (
+            controller.alarm and not (controller.dial and controller.encoder and controller.gait)
+        ),
         f"randomisation.payload_kg takes away all of the {trunk_kg:g} kg trunk; raise its low end.": (
             recipe.randomisation.payload_kg[0] <= -trunk_kg
         ),

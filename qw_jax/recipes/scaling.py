@@ -15,7 +15,7 @@ from qw_jax.runs.recipe import Recipe
 
 SPARE_SPEED = 1.2  # commands reach this far past the judged ones, since a policy may lag behind its command
 SOFT_SWING_FACTOR, SOFT_ARC_FACTOR = 0.8, 1.5  # a soft foot starts its swing below the floor, and shuffles cheaply
-ROLLING_LEAD = 1.1  # training leaves out the rolling friction of feet, which costs about a tenth of the speed
+SPARE_TURNING_FRICTION = 1.5  # training goes this far past the friction of the feet against spinning and rolling
 LARGE_VERSIONS = {QUIET_LARGE.recipe: QUIET_LARGE}
 
 # Powers of the two robots' ratios of leg length, mass and strength. Gravity is the same for both, so time goes as
@@ -28,14 +28,16 @@ SETTING_UNITS = [
     (LENGTH, "task.swing_height_m randomisation.bumps_m randomisation.tile_m gait.stride_m"),
     (LENGTH, "courses.rough_m courses.gap_m courses.tile_m"),
     (LENGTH + STRENGTH, "courses.step_m courses.depth_m"),
+    (LENGTH, "controller.longest_stride_m randomisation.spin_friction_m randomisation.roll_friction_m house.tread_m"),
+    (LENGTH + STRENGTH, "house.sill_m house.step_m"),
     (2 * LENGTH, "tolerances.height"),
-    (TIME, "task.air_time_s"),
+    (TIME, "task.air_time_s controller.alarm.hold_s controller.alarm.fade_s"),
     (RATE, "gait.frequency_hz controller.joint_speed_rad_s commands.yaw_rate commands.slowest_rad_s"),
     (2 * RATE, "task.yaw_tolerance tolerances.joint_speed"),
     (SPEED, "commands.vx commands.vy commands.slowest_m_s commands.only_m_s gait.top_m_s"),
-    (SPEED, "controller.expert_speeds_m_s tolerances.hold_speed"),
+    (SPEED, "controller.expert_speeds_m_s tolerances.hold_speed house.crossing_m_s"),
     (2 * SPEED, "task.speed_tolerance tolerances.stance_speed"),
-    (SPEED + STRENGTH, "randomisation.push_m_s"),
+    (SPEED + STRENGTH, "randomisation.push_m_s house.shove_m_s"),
     (MASS + STRENGTH, "randomisation.payload_kg randomisation.force_n"),
     (MASS + SPEED + STRENGTH, "courses.ball_n_s"),
     (2 * MASS, "tolerances.swing_force"),
@@ -48,7 +50,7 @@ SETTING_UNITS = [
 REWARD_UNITS = [
     (SPEED, "foot_slip speed_error alive_at_speed"),
     (2 * SPEED, "vertical_speed contact_speed approach_speed sinking_speed drift"),
-    (2 * SPEED + RATE, "touchdown_speed"),
+    (2 * SPEED + RATE, "touchdown_speed landing_speed"),
     (RATE, "fastest_joint"),
     (2 * RATE, "roll_pitch_rate target_change gain_change action_change"),
     (4 * RATE, "joint_acceleration trunk_acceleration"),
@@ -82,14 +84,13 @@ def for_robot(recipe: Recipe, written_for: Robot, robot: Robot) -> Recipe:
         changes |= {"rewards.low_swing": recipe.rewards["swing_arc"], "curriculum.rewards.low_swing": 0.0}
         factors["rewards.swing_arc"] = SOFT_ARC_FACTOR
         factors["task.swing_height_m"] *= SOFT_SWING_FACTOR
-    if _feet_resist_rolling(robot) and not _feet_resist_rolling(written_for):
-        factors["task.speed_lead"] = ROLLING_LEAD
     for name, value in config.flatten(config.as_data(recipe)).items():
         if (factor := factors.get(rule_name(name), 1)) != 1:
             changes[name] = _scaled(value, factor)
     scaled = config.changed(recipe, changes)
     substeps = max(recipe.task.substeps, least_substeps(scaled, robot))
-    return config.changed(scaled, _judged_commands(recipe, written_for, scaled, robot) | {"task.substeps": substeps})
+    fitted = _judged_commands(recipe, written_for, scaled, robot) | _turning_friction(scaled, robot)
+    return config.changed(scaled, fitted | {"task.substeps": substeps})
 
 
 def firmest_gains(recipe: Recipe) -> tuple[float, float]:
@@ -121,10 +122,15 @@ def _judged_commands(recipe: Recipe, written_for: Robot, scaled: Recipe, robot: 
     return changes
 
 
-def _feet_resist_rolling(robot: Robot) -> bool:
-    """Enough to matter: MuJoCo's default friction does not."""
-    model, feet = robot.model, robot.feet
-    return bool((model.geom_condim[feet] == 6).all() and model.geom_friction[feet, 2].min() > robot.foot_radius_m / 5)
+def _turning_friction(recipe: Recipe, robot: Robot) -> config.Flat:
+    """Widen the ranges of friction against spinning and rolling until they cover what the robot's own feet have."""
+    condim, friction = robot.model.geom_condim[robot.feet], robot.model.geom_friction[robot.feet]
+    own = {"spin_friction_m": friction[:, 1] * (condim >= 4), "roll_friction_m": friction[:, 2] * (condim == 6)}
+    changes = config.Flat()
+    for name, by_foot in own.items():
+        low, high = getattr(recipe.randomisation, name)
+        changes[f"randomisation.{name}"] = _scaled((low, max(high, SPARE_TURNING_FRICTION * by_foot.max())), 1)
+    return changes
 
 
 def rule_name(name: str) -> str:

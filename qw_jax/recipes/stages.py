@@ -17,6 +17,7 @@ from qw_jax.learn.exploration import Gaussian
 from qw_jax.learn.ppo import PPO
 from qw_jax.recipes.assemble import make_controller, make_task
 from qw_jax.recipes.checks import check_recipe
+from qw_jax.recipes.multigait.encoder import Encoder
 from qw_jax.recipes.multigait.estimation import Estimation
 from qw_jax.robots.robot import Robot
 from qw_jax.runs import config
@@ -79,7 +80,10 @@ class Train:
 
     def learner(self, robot: Robot, run: RunFolder | None = None) -> PPO:
         recipe, env = self.recipe, make_task(self.recipe, robot)
-        controller, encoder = env.controller, recipe.controller.encoder
+        controller, encoder, estimation = env.controller, recipe.controller.encoder, None
+        if encoder:
+            footing = next(term.footing for term in controller.terms if isinstance(term, Encoder))
+            estimation = Estimation(controller.term_networks, encoder.history, recipe.ppo, footing, env.remember)
         return PPO(
             task=env,
             actor=controller.actor,
@@ -88,7 +92,7 @@ class Train:
             iterations=self.iterations,
             mesh=devices.make_mesh(recipe.ppo),
             exploration=Gaussian(controller.action_mirror.size, reported=len(robot.anatomy.joint_names)),
-            estimator=Estimation(controller.term_networks, encoder.history, recipe.ppo) if encoder else None,
+            estimator=estimation,
         )
 
     def first_weights(self, run: RunFolder) -> tuple[Arrays, np.ndarray] | None:

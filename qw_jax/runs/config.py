@@ -18,7 +18,15 @@ from qw_jax.settings import described, validated
 OPEN_TABLES = ("rewards", "curriculum.rewards", "choices.rewards", "sturdy.rewards", "events", "terrains")
 GAITS, STAGES = "controller.gaits", "stages"
 # `false` turns these off, and removes a gait or a stage, since TOML has no null.
-OPTIONAL_TABLES = ("controller.gait", "controller.encoder", "controller.selector", "controller.dial", "courses")
+OPTIONAL_TABLES = (
+    "controller.gait",
+    "controller.encoder",
+    "controller.selector",
+    "controller.dial",
+    "controller.alarm",
+    "courses",
+    "house",
+)
 OFF = (False, "false")
 SETTINGS = described(Recipe)
 Flat = dict[str, Any]

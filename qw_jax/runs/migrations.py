@@ -53,6 +53,14 @@ ADDED: dict[int, dict[str, Any]] = {
         "terrains": {},
         "stages": {},
     },
+    4: {
+        "controller.longest_stride_m": 0.0,
+        "controller.alarm": False,
+        "randomisation.spin_friction_m": [0.0, 0.0],
+        "randomisation.roll_friction_m": [0.0, 0.0],
+        "house": False,
+        "sturdy.noise": 1.0,
+    },
 }
 FORMAT_VERSION = max(ADDED)
 

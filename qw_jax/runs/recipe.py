@@ -7,7 +7,17 @@ from pydantic import Field
 from qw_jax.control.settings import ControllerSettings
 from qw_jax.learn.settings import PPOSettings
 from qw_jax.settings import Count, NonNegative, Seed, Share, settings
-from qw_jax.tasks.settings import Choices, Commands, Courses, Curriculum, Hardware, Randomisation, Sturdy, TaskSettings
+from qw_jax.tasks.settings import (
+    Choices,
+    Commands,
+    Courses,
+    Curriculum,
+    Hardware,
+    House,
+    Randomisation,
+    Sturdy,
+    TaskSettings,
+)
 
 
 @settings
@@ -32,8 +42,8 @@ class Recipe:
     """Seeds the networks and the environments."""
     checkpoint_every: Count = 100
     """Iterations between checkpoints."""
-    protocol: Literal["quiet", "gaits"] = "quiet"
-    """Which paper's measurements judge the policy."""
+    protocol: Literal["quiet", "gaits", "field"] = "quiet"
+    """Which measurements judge the policy."""
     controller: ControllerSettings = ControllerSettings()
     task: TaskSettings = TaskSettings()
     commands: Commands = Commands()
@@ -47,6 +57,7 @@ class Recipe:
     """The share of episodes on each terrain that your own code registers. The rest are on the recipe's usual ground."""
     curriculum: Curriculum = Curriculum()
     courses: Courses | None = None
+    house: House | None = None
     sturdy: Sturdy = Sturdy()
     choices: Choices = Choices()
     springs: Springs = Springs()

@@ -21,7 +21,7 @@ SHAPING = (
     "expert_speeds_m_s",
     "observations",
 )
-SWITCHED = {"gait": "a gait clock", "gaits": "a gait clock", "dial": "a dial"}
+SWITCHED = {"gait": "a gait clock", "gaits": "a gait clock", "dial": "a dial", "alarm": "an alarm"}
 
 
 def check_same_form(name: str, source: Recipe, recipe: Recipe) -> None:

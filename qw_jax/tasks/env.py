@@ -31,6 +31,7 @@ from qw_jax.transition import Transition
 
 LANDING_AIR_S = 0.025  # whole steps of air, which at 100 Hz is evaluation's 30 ms
 CLEARANCE_AHEAD_M = 0.07
+CHIN = (0.33, 0.0, -0.25)  # from the middle of the front hips, in leg lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,10 @@ class Locomotion:
         diverged = ~jnp.isfinite(jnp.sum(body.qvel) + total)
         fell = jnp.array([TERMINATIONS[name](moment) for name in self.task.terminations], bool).any()
 
-        state = self.sensed(self._after(before, moment, body))
+        state = self._after(before, moment, body)
+        for term in self.terms:
+            state = term.after_step(moment, state)
+        state = self.sensed(state)
         metrics = {f"reward/{name}": value for name, value in rewards.items()} | self._metrics(moment, before)
         metrics |= {"reward": per_second, "falls_per_s": (fell & ~diverged) / self.dt_s}
         return Transition(state, self.dt_s * per_second, fell | diverged, diverged, metrics)
@@ -158,6 +162,10 @@ class Locomotion:
         for event, event_key in zip(events, jax.random.split(key, len(events)), strict=True):
             state = event.if_due(self, state, event_key, steps)
         return state
+
+    def remember(self, state: EnvState, beliefs: dict[str, jax.Array]) -> EnvState:
+        """After a step: what the terms' networks believed before it, which only a learner can run."""
+        return state._replace(carry=self.controller.remember(state.carry, beliefs))
 
     def sensed(self, state: EnvState) -> EnvState:
         """With the terms' own sensors read."""
@@ -203,6 +211,8 @@ class Locomotion:
         ground, knees = before.world.terrain, substeps.knees_m[-1]
         touching = jnp.concatenate([before.gap_m[None], substeps.gap_m]) < 0
         x, y, _ = jnp.concatenate([body.qpos[None, :3], knees]).T
+        hips = self.robot.model.body_pos[self.robot.links[:2, 0]].mean(axis=0)
+        chin = body.qpos[:3] + sensing.rotated(body.qpos[3:7], hips + self.robot.leg_length_m * jnp.array(CHIN))
         moment = Moment(
             robot=self.robot,
             settings=self.task,
@@ -221,6 +231,7 @@ class Locomotion:
             touchdowns=touching[1:] & ~touching[:-1],
             air_s=before.air_s,
             knee_heights_m=knees[:, 2] - ground.height(x, y)[1:],
+            chin_height_m=chin[2] - ground.height(chin[0], chin[1]),
             clearance_m=self._clearance_m(before, now.command, body, substeps.feet_m[-1]),
             torque_before_nm=before.torque_nm,
             carry=now.carry,

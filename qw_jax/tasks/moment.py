@@ -29,6 +29,7 @@ class Moment(NamedTuple):
     touchdowns: jax.Array  # (S, 4) true at the first physics step of each contact
     air_s: jax.Array  # (4,) time since each foot last touched, before this step
     knee_heights_m: jax.Array  # (4,) above the ground
+    chin_height_m: jax.Array  # likewise, of a point ahead of the hips and below them, where a head would hang
     clearance_m: jax.Array  # (4,) of each foot over the ground under it and just ahead; negative in a gap
     torque_before_nm: jax.Array  # (12,) the last step's mean
     carry: Carry  # the state of each observation term, under its name

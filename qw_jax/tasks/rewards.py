@@ -21,6 +21,7 @@ NEED_CLOCK = (
     "easy_ground_mismatch",
     "low_swing",
     "low_over_obstacles",
+    "low_step",
 )
 RISING_SHARE = 0.25  # of a swing
 

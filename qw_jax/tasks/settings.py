@@ -53,6 +53,10 @@ class Randomisation:
     """Mass added to the trunk."""
     friction: PositiveSpan = (0.4, 0.7)
     """Between foot and ground."""
+    spin_friction_m: NonNegativeSpan = (0.0, 0.0)
+    """The torque that resists a foot's spinning on the ground, for each newton of load: MuJoCo's torsional friction."""
+    roll_friction_m: NonNegativeSpan = (0.0, 0.0)
+    """Likewise for its rolling."""
     bumps_m: NonNegativeSpan = (0.002, 0.01)
     """Height of the tallest floor tile over the lowest."""
     tile_m: Positive = 0.09
@@ -101,8 +105,8 @@ class Curriculum:
     """The second phase starts when the two tracking rewards, each at most 1, add up to this."""
     ramp_iterations: Count = 1
     """Iterations over which the weights move to their new values."""
-    least_following: Share = 0.0
-    """If above 0, they move on only while the robot makes this share of every kind of command, and otherwise back."""
+    least_following: Share = 0.3
+    """They move on only while the robot makes this share of every kind of command, and otherwise back; 0 is no gate."""
 
 
 @settings
@@ -134,6 +138,32 @@ class Courses:
 
 
 @settings
+class House:
+    """Sills, steps and stairs, at most this tall, and shoves. The other episodes have the recipe's usual ground."""
+
+    obstacle_share: Share = 0.3
+    """The share of episodes that start before a sill, a step or stairs."""
+    sill_m: NonNegative = 0.07
+    """Height of a sill."""
+    step_m: NonNegative = 0.18
+    """Height of a step or a stair."""
+    tread_m: PositiveSpan = (0.26, 0.36)
+    """Depth of a stair."""
+    crossing_m_s: PositiveSpan = (0.35, 0.8)
+    """The speed at which the robot is steered over them."""
+    shove_m_s: NonNegativeSpan = (0.9, 2.0)
+    """A sudden change of the trunk's velocity."""
+    shove_every_s: Positive = 9.0
+    """Mean time between shoves."""
+    least_tracking: NonNegative = 0.9
+    """The obstacles grow while the two tracking rewards add up to this,"""
+    most_falls_per_s: Positive = 0.08
+    """and each robot falls less often than this."""
+    ramp_iterations: Count = 400
+    """Such iterations, from a level floor to the tallest."""
+
+
+@settings
 class Sturdy:
     """How the task differs with the dial at 0 from the task at 1. Factors change geometrically in between."""
 
@@ -143,6 +173,8 @@ class Sturdy:
     """Likewise on task.swing_height_m."""
     ground: Positive = 1.0
     """Likewise on the ground's bumps, slopes and edges."""
+    noise: Positive = 1.0
+    """Likewise on the noise with which the learner explores."""
 
 
 @settings
@@ -208,5 +240,5 @@ class TaskSettings:
     blind_share: Share = 0.15
     """The share of episodes in which a gait goes without its height map."""
     terminations: tuple[str, ...] = ("tilted", "sunk")
-    """What ends an episode as a fall: tilted, sunk, or terms that your own code registers."""
+    """What ends an episode as a fall: tilted, sunk, chin_down, or terms that your own code registers."""
     tolerances: Tolerances = Tolerances()

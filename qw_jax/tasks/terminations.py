@@ -27,5 +27,10 @@ def tilted(m: Moment) -> jax.Array:
 
 
 @termination
+def chin_down(m: Moment) -> jax.Array:
+    return m.chin_height_m < 0
+
+
+@termination
 def sunk(m: Moment) -> jax.Array:
     return m.height_m < LEAST_HEIGHT_SHARE * m.robot.standing_height_m

@@ -43,6 +43,10 @@ class TaskTerm:
         """Read a sensor of this term's own, after a reset and after every step."""
         return state
 
+    def after_step(self, moment: Moment, state: EnvState) -> EnvState:
+        """The state after a step, with what this term keeps of that step in its `extras`."""
+        return state
+
     def describe(self, moment: Moment, now: Percept) -> Moment:
         """Fill in this term's part of what rewards see."""
         return moment

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from qw_jax.control.mirror import Mirror
 from qw_jax.control.network import MLP, Weights, prefixed, within
 from qw_jax.learn.devices import ROBOT_AXIS, mean_over_devices
 from qw_jax.learn.folding import Folded, Folding
@@ -17,7 +18,7 @@ from qw_jax.learn.rollout import Experience, Observation
 from qw_jax.learn.settings import PPOSettings
 from qw_jax.recipes.multigait.encoder import Estimate
 
-VELOCITY_WEIGHT, KL_WEIGHT = 10.0, 0.002  # beside the next reading's mean squared error
+VELOCITY_WEIGHT, FOOTING_WEIGHT, KL_WEIGHT = 10.0, 0.3, 0.002  # beside the next reading's mean squared error
 LAST_RATE_SHARE = 0.1
 OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
@@ -29,6 +30,8 @@ class Estimation:
     networks: dict[str, MLP]
     history: int
     settings: PPOSettings
+    footing: Mirror | None = None  # as `Encoder.footing`
+    feed_back: Callable[[Any, dict[str, jax.Array]], Any] | None = None  # one environment takes in that estimate
 
     @property
     def _frame_size(self) -> int:
@@ -64,11 +67,17 @@ class Estimation:
         network = folding.bind(self._folded(weights)["encoder"])
 
         def perceive(obs: Observation) -> Observation:
-            estimate = Estimate.of(network(folding.fold_inputs(obs["window"])))
-            seen = jnp.concatenate([obs["actor"], estimate.features(obs["command"]).values], axis=-1)
-            return obs | {"actor": seen, "window": obs["window"][..., : self._frame_size]}
+            estimate = Estimate.of(network(folding.fold_inputs(obs["window"])), self.networks)
+            seen = jnp.concatenate([obs["actor"], estimate.features(obs["command"], self.footing).values], axis=-1)
+            believed = {"believed_footing": estimate.footing} if self.footing else {}
+            return obs | {"actor": seen, "window": obs["window"][..., : self._frame_size]} | believed
 
         return perceive
+
+    def remember(self, state: Any, obs: Observation) -> Any:
+        if self.footing and self.feed_back:
+            return jax.vmap(self.feed_back)(state, {"footing": obs["believed_footing"]})
+        return state
 
     def learn(
         self,
@@ -83,15 +92,21 @@ class Estimation:
         decoder = self.networks["decoder"]
         frames = jnp.concatenate([experience.obs["window"][1:], experience.last_obs["window"]]).swapaxes(0, 1)
         tape = jnp.concatenate([frames[:, ::-1], first_obs["window"].reshape(robots, -1, frames.shape[-1])], axis=1)
+        truths = {name: x for name, x in experience.obs.items() if name in ("velocity", "footing")}
         rate = self.settings.encoder_learning_rate * (LAST_RATE_SHARE + (1 - LAST_RATE_SHARE) * annealing)
 
-        def cut(tape: jax.Array, velocity: jax.Array, valid: jax.Array, step: jax.Array) -> tuple:
+        def cut(tape: jax.Array, truth: Observation, valid: jax.Array, step: jax.Array) -> tuple:
             span = jax.lax.dynamic_slice_in_dim(tape, horizon - 1 - step, self.history + 1)
-            return span[1:].ravel(), span[0, : decoder.outputs.size], velocity[step], valid[step]
+            return (
+                span[1:].ravel(),
+                span[0, : decoder.outputs.size],
+                {k: x[step] for k, x in truth.items()},
+                valid[step],
+            )
 
         def update(carry: tuple, draws: tuple[jax.Array, jax.Array]) -> tuple[tuple, jax.Array]:
             (folded, optimiser), (steps, noise) = carry, draws
-            batch = jax.vmap(cut, (0, 1, 1, 0))(tape, experience.obs["velocity"], experience.outcome.valid, steps)
+            batch = jax.vmap(cut, (0, 1, 1, 0))(tape, truths, experience.outcome.valid, steps)
             grads, error = mean_over_devices(jax.grad(self._loss, has_aux=True)(folded, noise, *batch))
             direction, optimiser = OPTIMISER.update(grads, optimiser)
             return (jax.tree.map(lambda w, d: w - rate * d, folded, direction), optimiser), error
@@ -111,15 +126,17 @@ class Estimation:
         noise: jax.Array,
         window: jax.Array,
         reading: jax.Array,
-        truth: jax.Array,
+        truths: Observation,
         valid: jax.Array,
     ) -> tuple[jax.Array, jax.Array]:
-        estimate = Estimate.of(self._call("encoder", folded, jnp.where(valid[:, None], window, 0)))
-        velocity, mean, log_variance = estimate
+        estimate = Estimate.of(self._call("encoder", folded, jnp.where(valid[:, None], window, 0)), self.networks)
+        (velocity, mean, log_variance, footing_logits), truth = estimate, truths["velocity"]
         latent = mean + jnp.exp(log_variance / 2) * noise
         predicted = self._call("decoder", folded, estimate._replace(velocity=truth, latent=latent).code)
         # Blows and falls make large misses that no history foretells; under a squared loss they would drown the rest.
         miss = 2 * optax.huber_loss(velocity, truth, delta=0.1).sum(axis=-1)
         kl = (mean**2 + jnp.exp(log_variance) - log_variance - 1).sum(axis=-1) / 2
         loss = VELOCITY_WEIGHT * miss + ((predicted - reading) ** 2).mean(axis=-1) + KL_WEIGHT * kl
+        if self.footing:
+            loss += FOOTING_WEIGHT * optax.sigmoid_binary_cross_entropy(footing_logits, truths["footing"]).sum(axis=-1)
         return jnp.mean(jnp.where(valid, loss, 0)), jnp.mean(jnp.where(valid, (velocity - truth)[:, 0] ** 2, 0))

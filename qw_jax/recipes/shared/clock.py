@@ -60,16 +60,20 @@ class ClockTerm(ObservationTerm):
 
 
 class SteadyClock(ClockTerm):
-    """The clock of `controller.gait`, which never changes. Its state is how far it is through a stride."""
+    """The clock of `controller.gait`, whose pattern never changes. Its state is how far it is through a stride."""
 
     name = "stride"
 
     def init(self, now: Percept) -> jax.Array:
         return jnp.zeros(1)
 
-    def update(self, state: jax.Array, now: Percept) -> jax.Array:
+    def frequency_hz(self, now: Percept) -> Any:
         assert self.settings.gait
-        return wrap(state + self.settings.gait.frequency_hz / self.settings.rate_hz)
+        usual_hz, longest_m = self.settings.gait.frequency_hz, self.settings.longest_stride_m
+        return jnp.maximum(jnp.sqrt(jnp.sum(now.command[:2] ** 2)) / longest_m, usual_hz) if longest_m else usual_hz
+
+    def update(self, state: jax.Array, now: Percept) -> jax.Array:
+        return wrap(state + self.frequency_hz(now) / self.settings.rate_hz)
 
     def legs(self, state: jax.Array, now: Percept) -> tuple[jax.Array, jax.Array]:
         assert self.settings.gait

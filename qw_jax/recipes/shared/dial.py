@@ -17,6 +17,7 @@ from qw_jax.tasks.curriculum import CurriculumParams
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.randomisation import favouring_ends
 from qw_jax.tasks.settings import Sturdy
+from qw_jax.tasks.state import EnvState
 from qw_jax.tasks.terms import Scene, TaskTerm
 
 SMOOTHING_S = 0.6  # about a stride, over which the feet's own lifting averages out
@@ -34,7 +35,7 @@ class Dial(ObservationTerm):
         super().__init__(settings, robot)
         self._feet_slopes = feet_slopes(robot)  # (12, 2) how each joint tilts the plane through the feet
 
-    def init(self, now: Percept) -> DialState:
+    def init(self, now: Percept) -> Any:
         return DialState(jnp.zeros(1), jnp.zeros(2))
 
     def example_inputs(self) -> dict[str, np.ndarray]:
@@ -43,13 +44,13 @@ class Dial(ObservationTerm):
     def receive(self, state: DialState, inputs: Mapping[str, jax.Array]) -> DialState:
         return state._replace(wanted=inputs["quiet"])
 
-    def update(self, state: DialState, now: Percept) -> DialState:
+    def update(self, state: Any, now: Percept) -> Any:
         """In the trunk's frame, a level plane through the feet has gravity's slope."""
         feet_slope = (now.sensors.joint_pos - self.anatomy.default_pose.astype(np.float32)) @ self._feet_slopes
         incline = feet_slope - now.sensors.gravity[:2]
         return state._replace(incline=state.incline + self.dt_s / SMOOTHING_S * (incline - state.incline))
 
-    def quietness(self, state: DialState) -> jax.Array:
+    def quietness(self, state: Any) -> jax.Array:
         """(1,) the dial in effect."""
         assert self.settings.dial
         level, steep = (float(np.tan(np.radians(degrees))) for degrees in self.settings.dial.automatic_deg)
@@ -78,13 +79,17 @@ class DialTask(TaskTerm):
         turned = self.dial.receive(carry[Dial.name], {"quiet": favouring_ends(key)[None]})
         return carry | {Dial.name: turned}, command
 
-    def terrain_scale(self, carry: Carry) -> jax.Array:
+    def terrain_scale(self, carry: Carry) -> Any:
         return self.sturdy.ground ** self._loudness(carry)
 
     def describe(self, moment: Moment, now: Percept) -> Moment:
         loudness = self._loudness(now.carry)
         swing_height_m = moment.swing_height_m * self.sturdy.swing_height**loudness
         return moment._replace(loudness=loudness, swing_height_m=swing_height_m)
+
+    def observations(self, env: Scene, state: EnvState, now: Percept) -> dict[str, jax.Array]:
+        """Noise that finds a way up a stair would drown a soft landing."""
+        return {"noise_scale": self.sturdy.noise ** self._loudness(now.carry)[None]}
 
     def reward_scale(self, name: str, moment: Moment) -> Any:
         return self.sturdy.rewards[name] ** moment.loudness if name in self.sturdy.rewards else 1.0

@@ -1,0 +1,63 @@
+"""The reward terms that `home` adds."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qw_jax.tasks.moment import Moment
+from qw_jax.tasks.rewards import reward
+
+TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
+SLOWEST_M_S = 0.3  # a miss is divided by no less
+GIVE = 0.04  # in leg lengths: how far a soft foot or a carpet may sink
+SOFT_M_S = 0.4  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
+STROLL_M_S = 0.6  # under a faster command a landing costs less, or lagging that command would pay
+TOP_OF_SWING = (0.25, 0.5)
+TALL = 1.12  # of the standing height
+CHIN_ROOM = 0.15  # in leg lengths
+
+
+@reward
+def command_miss(m: Moment) -> jax.Array:
+    """The miss as a share of the command, so that standing costs the same under every command, however small."""
+    scale = np.array([1, 1, TURN_RADIUS * m.robot.leg_length_m])
+    lead = np.array([m.settings.speed_lead, m.settings.speed_lead, 1])
+    asked, made = lead * m.command * scale, jnp.append(m.velocity[:2], m.sensors.gyro[2]) * scale
+    return jnp.minimum(jnp.linalg.norm(made - asked) / jnp.maximum(jnp.linalg.norm(asked), SLOWEST_M_S), 1.5)
+
+
+@reward
+def landing_speed(m: Moment) -> jax.Array:
+    """`touchdown_speed`, averaged over the heights at which a soft foot or a carpet may begin to touch."""
+    give_m, steps = GIVE * m.robot.leg_length_m, m.substeps
+    after_m = steps.gap_m + steps.rise_m_s * (m.dt_s / len(steps.gap_m))
+    crossed = jnp.maximum(jnp.clip(steps.gap_m, 0, give_m) - jnp.clip(after_m, 0, give_m), 0) / give_m
+    squared = steps.rise_m_s**2 + steps.slide_m_s**2
+    cost = jnp.sum(crossed * 2 * SOFT_M_S * (jnp.sqrt(squared + SOFT_M_S**2) - SOFT_M_S))
+    return cost / jnp.maximum(jnp.sum(m.command[:2] ** 2) / STROLL_M_S**2, 1)
+
+
+@reward
+def low_step(m: Moment) -> jax.Array:
+    """The squared share of the swing height that feet lack at the top of their swing. A shuffle lands softly too."""
+    assert m.leg_phases is not None
+    at_top = m.stepping * (m.leg_phases > np.pi * TOP_OF_SWING[0]) * (m.leg_phases < np.pi * TOP_OF_SWING[1])
+    return jnp.sum(at_top * jnp.clip(1 - m.clearance_m / m.swing_height_m, 0, 1) ** 2)
+
+
+@reward
+def low_chin(m: Moment) -> jax.Array:
+    """From 0 with room under the head, to 1 where it touches."""
+    return jnp.clip(1 - m.chin_height_m / (CHIN_ROOM * m.robot.leg_length_m), 0, 1)
+
+
+@reward
+def crouch(m: Moment) -> jax.Array:
+    """How far the trunk is under a tall stance, which keeps the head and the knees off the edges, as a share of it."""
+    return jnp.maximum(TALL - m.height_m / m.robot.standing_height_m, 0)
+
+
+@reward
+def loudness(m: Moment) -> jax.Array:
+    """1 minus the dial. A cost on it keeps the sturdy end, which is spared the noise terms, from being a goal."""
+    return jnp.asarray(m.loudness, float)
