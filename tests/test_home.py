@@ -127,7 +127,7 @@ def test_a_whole_landing_costs_the_same_however_the_steps_cut_it(speed_m_s):
         moments = (SimpleNamespace(robot=GO2, dt_s=DT_S, command=np.zeros(3), substeps=each) for each in steps)
         return sum(map(rewards.landing_speed, moments))
 
-    pseudo_huber = 2 * 0.4**2 * (np.sqrt(1 + (speed_m_s / 0.4) ** 2) - 1)
+    pseudo_huber = 2 * 0.6**2 * (np.sqrt(1 + (speed_m_s / 0.6) ** 2) - 1)
     assert [cost(0.03), cost(0.0437)] == pytest.approx([pseudo_huber] * 2, rel=1e-3)
 
 
@@ -135,7 +135,6 @@ def test_a_whole_landing_costs_the_same_however_the_steps_cut_it(speed_m_s):
 def test_standing_misses_the_whole_of_every_command(command):
     still = SimpleNamespace(robot=GO2, command=np.array(command), velocity=np.zeros(3))
     still.sensors = SimpleNamespace(gyro=np.zeros(3))
-    still.settings = HOME.task
     assert rewards.command_miss(still) == pytest.approx(1)
 
 

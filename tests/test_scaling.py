@@ -67,6 +67,7 @@ SETTING_FACTORS = {
     "controller.expert_speeds_m_s": M_S,
     "controller.alarm.fade_s": SECOND,
     "controller.alarm.hold_s": SECOND,
+    "controller.trim_s": SECOND,
     "controller.longest_stride_m": METRE,
     "controller.joint_speed_rad_s": 1 / SECOND,
     "controller.kd": NM * SECOND,
@@ -140,7 +141,12 @@ def test_every_setting_scales_by_its_rule_and_no_other_changes():
     filled |= {"commands.slowest_m_s": 0.2, "controller.expert_speeds_m_s": (1, 2), "controller.gait.frequency_hz": 2}
     filled |= {"springs.stiffness_nm_rad": (1, 2, 3), "randomisation.force_n": 2, "randomisation.torque_nm": 1}
     filled |= {"randomisation.spin_friction_m": (0.01, 0.02), "randomisation.roll_friction_m": (0.01, 0.02)}
-    filled |= {"controller.alarm.hold_s": 1, "controller.longest_stride_m": 0.5, "house.sill_m": 0.05}
+    filled |= {
+        "controller.alarm.hold_s": 1,
+        "controller.trim_s": 1,
+        "controller.longest_stride_m": 0.5,
+        "house.sill_m": 0.05,
+    }
     recipe = config.changed(named_recipe("multigait"), filled)
     old, new = (config.flatten(config.as_data(each)) for each in (recipe, scaling.for_robot(recipe, a1, giant)))
     wanted = SETTING_FACTORS | {f"{table}.{name}": 1 / x for table in tables for name, x in TERM_FACTORS.items()}

@@ -134,6 +134,8 @@ class ControllerSettings:
     """The encoder, and not the slope, turns that dial in automatic mode."""
     acceleration_m_s2: NonNegative = 0.0
     """The controller eases into a new command at this rate; 0 takes it at once."""
+    trim_s: NonNegative = 0.0
+    """If above 0, an integral loop with this time scales the command until the encoder's estimate matches it."""
     expert_speeds_m_s: tuple[Positive, ...] = ()
     """Train an expert at each of these rising speeds and distil them. The policy sees which are nearest."""
     observations: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from qw_jax.recipes.home.alarm import AlarmClock, AlarmDial, FootingEncoder
 from qw_jax.recipes.home.dial_task import AlarmTask
 from qw_jax.recipes.home.footing import FootingTask
 from qw_jax.recipes.home.house import HouseTask, draw_obstacle, shoves
+from qw_jax.recipes.home.trim import Trim
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
 from qw_jax.recipes.multigait.clock import GaitClock, GaitTask, SingleGaitClock, scrambling
 from qw_jax.recipes.multigait.courses import BALLS, CourseTask, draw_course
@@ -56,6 +57,7 @@ def make_controller(recipe: Recipe, robot: Robot) -> Controller:
         (AlarmDial if settings.alarm else Dial, settings.dial),
         (NearestExperts, settings.expert_speeds_m_s),
         (FootingEncoder if settings.alarm else Encoder, settings.encoder),
+        (Trim, settings.trim_s),
         *((registered("observation", name, OBSERVATIONS), True) for name in settings.observations),
     ]
     terms = [term(settings, robot) for term, setting in wanted if setting]

@@ -44,6 +44,9 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
     shares = sum(recipe.terrains.values()) + (recipe.house.obstacle_share if recipe.house else 0)
     faults = {
         "The shares in terrains and house add up to more than 1; lower them.": shares > 1 + 1e-9,
+        "controller.trim_s goes by the encoder's estimate; set controller.encoder, or set it to 0.": (
+            controller.trim_s and not controller.encoder
+        ),
         "courses and house each have a curriculum of the ground; set one of them to false.": (
             recipe.courses and recipe.house
         ),

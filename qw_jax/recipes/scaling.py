@@ -31,7 +31,7 @@ SETTING_UNITS = [
     (LENGTH, "controller.longest_stride_m randomisation.spin_friction_m randomisation.roll_friction_m house.tread_m"),
     (LENGTH + STRENGTH, "house.sill_m house.step_m"),
     (2 * LENGTH, "tolerances.height"),
-    (TIME, "task.air_time_s controller.alarm.hold_s controller.alarm.fade_s"),
+    (TIME, "task.air_time_s controller.alarm.hold_s controller.alarm.fade_s controller.trim_s"),
     (RATE, "gait.frequency_hz controller.joint_speed_rad_s commands.yaw_rate commands.slowest_rad_s"),
     (2 * RATE, "task.yaw_tolerance tolerances.joint_speed"),
     (SPEED, "commands.vx commands.vy commands.slowest_m_s commands.only_m_s gait.top_m_s"),

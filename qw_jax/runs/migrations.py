@@ -58,6 +58,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "controller.alarm": False,
         "randomisation.spin_friction_m": [0.0, 0.0],
         "randomisation.roll_friction_m": [0.0, 0.0],
+        "controller.trim_s": 0.0,
         "house": False,
         "sturdy.noise": 1.0,
     },

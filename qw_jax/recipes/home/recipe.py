@@ -5,7 +5,7 @@ from qw_jax.learn.settings import PPOSettings
 from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.settings import Commands, Curriculum, Hardware, House, Randomisation, Sturdy, TaskSettings
 
-NOISE = {"landing_speed": -300.0, "sinking_speed": -1.5}
+NOISE = {"landing_speed": -250.0, "sinking_speed": -1.5}
 
 HOME = Recipe(
     recipe="home",
@@ -21,34 +21,34 @@ HOME = Recipe(
         switches=False,
         gyro=True,
         impatience=False,
-        gait=Gait(frequency_hz=1.5, swing_share=0.43),
-        longest_stride_m=0.62,
+        gait=Gait(frequency_hz=1.5, swing_share=0.47),
+        longest_stride_m=0.65,
         joint_speed_rad_s=10.0,
         encoder=EncoderSettings(history=10, hidden=(128, 64), latent=8),
         dial=DialSettings(),
         alarm=AlarmSettings(),
         acceleration_m_s2=2.5,
+        trim_s=1.0,
         observations=("turn_lag",),
     ),
     task=TaskSettings(
-        speed_tolerance=0.08,
-        speed_lead=1.08,
+        speed_tolerance=0.1,
         yaw_tolerance=0.15,
-        swing_height_m=0.038,
+        swing_height_m=0.03,
         clip_reward=False,
         terminations=("tilted", "sunk", "chin_down"),
     ),
     commands=Commands(
-        vx=(-0.7, 1.5), vy=(-0.6, 0.6), yaw_rate=(-1.0, 1.0), standing_share=0.07, slowest_m_s=0.2, every_s=4.0
+        vx=(-0.8, 1.7), vy=(-0.75, 0.75), yaw_rate=(-1.0, 1.0), standing_share=0.07, slowest_m_s=0.2, every_s=4.0
     ),
     randomisation=Randomisation(
         payload_kg=(-1.0, 3.0),
         friction=(0.5, 1.5),
         spin_friction_m=(0.0, 0.03),
         roll_friction_m=(0.0, 0.015),
-        bumps_m=(0.0, 0.004),
+        bumps_m=(0.0, 0.002),
         tile_m=0.4,
-        slope_deg=8.0,
+        slope_deg=1.5,
         push_m_s=0.1,
         push_every_s=6.0,
         force_n=2.0,
@@ -62,13 +62,13 @@ HOME = Recipe(
         "track_speed": 3.0,
         "track_yaw": 1.5,
         "command_miss": -4.0,
-        "swing_arc": -1.5,
+        "swing_arc": -0.7,
         "low_step": -6.0,
         "low_chin": -8.0,
         "low_swing": -0.1,
         "contact_match": 1.0,
         "stand_still": -0.3,
-        "crouch": -5.0,
+        "crouch": -25.0,
         "pose": -0.1,
         "splay": -0.5,
         "tilt": -5.0,
@@ -83,7 +83,7 @@ HOME = Recipe(
         "landing_speed": -3.0,
     },
     curriculum=Curriculum(
-        rewards=NOISE | {"loudness": -2.5, "low_step": -25.0, "command_miss": -10.0, "alive": 15.0},
+        rewards=NOISE | {"loudness": -2.0, "low_step": -25.0, "command_miss": -7.0, "alive": 13.0},
         threshold=1.0,
         ramp_iterations=500,
         least_following=0.5,
@@ -91,7 +91,7 @@ HOME = Recipe(
     sturdy=Sturdy(
         rewards=dict.fromkeys(NOISE, 0.01)
         | {
-            "swing_arc": 0.02,
+            "swing_arc": 0.04,
             "low_step": 0.12,
             "command_miss": 0.6,
             "low_swing": 25.0,
@@ -100,7 +100,7 @@ HOME = Recipe(
             "stand_still": 0.3,
         }
         | {"joint_acceleration": 0.3, "target_change": 0.4, "pose": 0.3},
-        swing_height=4.2,
+        swing_height=5.3,
         noise=2.2,
     ),
     ppo=PPOSettings(

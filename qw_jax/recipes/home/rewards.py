@@ -9,10 +9,10 @@ from qw_jax.tasks.rewards import reward
 
 TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
 SLOWEST_M_S = 0.3  # a miss is divided by no less
-GIVE = 0.04  # in leg lengths: how far a soft foot or a carpet may sink
-SOFT_M_S = 0.4  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
-STROLL_M_S = 0.6  # under a faster command a landing costs less, or lagging that command would pay
-TOP_OF_SWING = (0.25, 0.5)
+GIVE = 0.033  # in leg lengths: how far a soft foot or a carpet may sink
+SOFT_M_S = 0.6  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
+STROLL_M_S = 0.75  # under a faster command a landing costs less, or lagging that command would pay
+TOP_OF_SWING = (0.25, 0.42)
 TALL = 1.12  # of the standing height
 CHIN_ROOM = 0.15  # in leg lengths
 
@@ -21,8 +21,7 @@ CHIN_ROOM = 0.15  # in leg lengths
 def command_miss(m: Moment) -> jax.Array:
     """The miss as a share of the command, so that standing costs the same under every command, however small."""
     scale = np.array([1, 1, TURN_RADIUS * m.robot.leg_length_m])
-    lead = np.array([m.settings.speed_lead, m.settings.speed_lead, 1])
-    asked, made = lead * m.command * scale, jnp.append(m.velocity[:2], m.sensors.gyro[2]) * scale
+    asked, made = m.command * scale, jnp.append(m.velocity[:2], m.sensors.gyro[2]) * scale
     return jnp.minimum(jnp.linalg.norm(made - asked) / jnp.maximum(jnp.linalg.norm(asked), SLOWEST_M_S), 1.5)
 
 
