@@ -45,6 +45,8 @@ class GaitRange:
     """They also stop here."""
     roughness: Share = 1.0
     """How far up the terrain curriculum this gait goes."""
+    steps_share: Positive = 1.0
+    """Under a selector, this gait trains for this times `steps`."""
 
     @property
     def flies(self) -> bool:
@@ -65,7 +67,9 @@ class EncoderSettings:
 @settings
 class SelectorSettings:
     learned: bool = True
-    """A network picks the gait; otherwise speed thresholds do, set where the measured costs cross."""
+    """A network picks the gait. With neither this nor `table`, speed thresholds do, set where the costs cross."""
+    table: bool = False
+    """The survey's table of rewards picks the gait; if `learned` too, the network adjusts its picks."""
     rate_hz: Positive = 5.0
     """How often it picks."""
     hidden: Widths = (256, 256, 64)

@@ -73,6 +73,8 @@ def migrated(settings: dict[str, Any], version: Any) -> dict[str, Any]:
             f"The config has format_version {version!r}, and this qw-jax reads 1 to {FORMAT_VERSION}; upgrade it."
         )
     added = {name: value for since, values in ADDED.items() if since > version for name, value in values.items()}
+    if version < 4 and "controller.selector.learned" in settings:  # until then, a selector's network adjusted a table
+        added["controller.selector.table"] = settings["controller.selector.learned"]
     return {
         name: value for name, value in added.items() if not any(given.startswith(f"{name}.") for given in settings)
     } | settings
