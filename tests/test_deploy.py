@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from dogs import FOOT, SHANK, write_dog
+from switches import go2_with_switches
 
 from qw_jax.deploy.clock import Metronome
 from qw_jax.deploy.hinges import read_hinges
@@ -135,12 +136,12 @@ def test_a_slow_loop_is_stopped_but_one_late_step_or_glitch_is_not(go2):
     assert robot.travel_m()[0] > 0.6 and np.isfinite(robot.history("asked")).all()
 
 
-def test_a_foot_that_feels_no_ground_lays_it_down_again_unless_it_hangs(go2):
-    numb = changed(contact=[1, 1, 0, 1])
+def test_a_foot_that_feels_no_ground_lays_it_down_again_unless_it_hangs(tmp_path):
+    numb, go2 = changed(contact=[1, 1, 0, 1]), Controller(file := go2_with_switches(tmp_path))
     with pytest.raises(StopError, match=r"^RR felt no ground"):
         run(robot := Watched(go2, numb, 0), go2)
     assert abs(robot.travel_m()[0]) < 0.1 and np.diff(robot.history("height")).min() * 50 > -0.4
-    assert run(Watched(go2, numb, 0), Controller("go2-quiet", hanging=True), steps=5).latency_report()
+    assert run(Watched(go2, numb, 0), Controller(file, hanging=True), steps=5).latency_report()
 
 
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGTERM", "SIGQUIT", "SIGTSTP", "SIGUSR1", "SIGALRM"])

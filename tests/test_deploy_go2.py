@@ -11,6 +11,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from sdk_double import Sdk
 from simulated_go2 import THRESHOLDS, TOUR, SimulatedGo2
+from switches import go2_with_switches
 
 from qw_jax.deploy.go2 import Go2
 from qw_jax.deploy.go2_fit import require_go2
@@ -42,7 +43,7 @@ def assert_toured(outcome):
 
 def test_the_go2_stands_up_walks_turns_and_stops_at_the_sdks_boundary(sdk, qw):
     sdk.go2.tour = TOUR
-    done = qw("deploy", *WITH_FEET)
+    done = qw("deploy", *ON_GO2)
     assert done.returncode == 0, done.stderr
     assert (sdk.started_with, sdk.published) == ((0, LOOPBACK), [("rt/lowcmd", "LowCmd_")])
     assert_toured(outcome := sdk.go2.outcome())
@@ -139,7 +140,6 @@ def test_a_simulator_needs_no_motion_switcher(sdk, qw):
     ("arguments", "said"),
     [
         (ON_GO2[:3], "Give --interface"),
-        (ON_GO2, "--foot-threshold"),
         ([*ON_GO2, "--foot-threshold", 1, 2], "one number, or four"),
         (["a1-multigait", *ON_GO2[1:]], "'a1', does not match the Go2"),
         (["aibo-quiet", *ON_GO2[1:]], "'aibo', does not match the Go2"),
@@ -149,6 +149,11 @@ def test_a_simulator_needs_no_motion_switcher(sdk, qw):
 )
 def test_mistakes_are_refused_before_the_network_is_touched(sdk, refused, arguments, said):
     assert said in refused("deploy", *arguments)
+    assert sdk.started_with is None
+
+
+def test_a_policy_that_feels_its_feet_needs_their_thresholds(sdk, refused, tmp_path):
+    assert "--foot-threshold" in refused("deploy", go2_with_switches(tmp_path), *ON_GO2[1:])
     assert sdk.started_with is None
 
 

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pytest
+from switches import go2_with_switches
 
 from qw_jax.runtime import DRIVE, Controller, PolicyError
 
@@ -96,8 +97,13 @@ BAD_READINGS = [
 
 
 @pytest.fixture(scope="module")
-def _go2():
-    return Controller("go2-quiet")
+def go2_file(tmp_path_factory):
+    return go2_with_switches(tmp_path_factory.mktemp("go2"))
+
+
+@pytest.fixture(scope="module")
+def _go2(go2_file):
+    return Controller(go2_file)
 
 
 @pytest.fixture
@@ -169,12 +175,21 @@ def test_the_tilt_limit_can_be_tightened():
     ],
     ids=["stuck on", "stuck off", "they die later", "on a strap", "pushed at a stand", "not stepping", "alive"],
 )
-def test_switches_must_change_while_the_robot_steps(switches, swing_rad, command, hanging, stops):
-    controller = Controller("go2-quiet", hanging=hanging)
+def test_switches_must_change_while_the_robot_steps(go2_file, switches, swing_rad, command, hanging, stops):
+    controller = Controller(go2_file, hanging=hanging)
     for t in np.arange(210) / controller.rate_hz:
         pose = controller.default_pose + swing_rad * np.sin(10 * t)
         controller.step(**inputs(controller, joint_pos=pose, contact=switches(t), command=[command, 0, 0]))
     assert "'contact' stayed at" in controller.fault if stops else controller.fault is None
+
+
+@pytest.mark.parametrize("stuck", [[0] * 4, [1] * 4, None])
+def test_go2_quiet_takes_switches_in_any_state_and_ignores_them(stuck):
+    controller, other = Controller("go2-quiet"), Controller("go2-quiet")
+    for t in np.arange(210) / controller.rate_hz:
+        given = inputs(controller, joint_pos=controller.default_pose + 0.3 * np.sin(10 * t), command=[0.5, 0, 0])
+        np.testing.assert_equal(controller.step(**given | {"contact": stuck}), other.step(**given))
+    assert controller.fault is None
 
 
 def test_unknown_cells_of_the_map_take_their_neighbours_height():

@@ -67,24 +67,28 @@ WHISPER = replace(
 )
 
 # For its size, a dog of 15 kg at 0.5 m/s walks three times as fast as the aibo does, so it has its own values.
+# It reads no foot switches: most such dogs have none that can be trusted, and its clock tells it when a foot is due.
 QUIET_LARGE = Recipe(
     recipe="quiet",
     robot="go2",
-    steps=10_000_000,
+    steps=14_000_000,
     controller=ControllerSettings(
         rate_hz=50,
         kp=(20.0, 46.0),
         kd=(0.6, 1.0),
+        switches=False,
         gyro=True,
         impatience=False,
         gait=Gait(frequency_hz=1.7, swing_share=0.45),
         joint_speed_rad_s=10.0,
     ),
-    task=TaskSettings(speed_tolerance=0.12, yaw_tolerance=0.25, swing_height_m=0.045, clip_reward=False),
+    task=TaskSettings(speed_tolerance=0.09, yaw_tolerance=0.1, swing_height_m=0.045, clip_reward=False),
     commands=Commands(vx=(-0.6, 0.8), vy=(-0.5, 0.5), yaw_rate=(-0.8, 0.8), slowest_m_s=0.2, every_s=4.0),
     randomisation=Randomisation(
         payload_kg=(-1.0, 2.0),
         friction=(0.5, 1.25),
+        spin_friction_m=(0.0, 0.03),
+        roll_friction_m=(0.0, 0.015),
         bumps_m=(0.0, 0.01),
         tile_m=0.4,
         slope_deg=7.5,
@@ -95,9 +99,10 @@ QUIET_LARGE = Recipe(
         calm_share=0.6,
     ),
     rewards={
-        "alive": 2.0,
+        "alive": 5.0,
         "track_speed": 3.0,
-        "track_yaw": 1.0,
+        "track_yaw": 1.5,
+        "command_miss": -3.0,  # the tracking rewards are flat at a standstill, and this is not
         "swing_arc": -0.8,
         "stand_still": -0.3,
         "pose": -0.2,
@@ -115,9 +120,10 @@ QUIET_LARGE = Recipe(
     },
     curriculum=Curriculum(
         rewards={
-            "touchdown_speed": -20.0,
-            "approach_speed": -3.0,
-            "sinking_speed": -1.5,
+            "command_miss": -1.5,
+            "touchdown_speed": -35.0,
+            "approach_speed": -6.0,
+            "sinking_speed": -2.5,
             "joint_acceleration": -4e-7,
             "trunk_acceleration": -1e-4,
         },
