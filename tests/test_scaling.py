@@ -227,6 +227,7 @@ def test_a_lopsided_robot_trains_without_symmetry(tmp_path):
 
 
 def test_go2_quiet_walks_softly_in_real_steps():
-    walk, _ = Evaluator(open_policy("go2-quiet"), seed=7).walk(0.5, runs=1)
+    evaluator = Evaluator(open_policy("go2-quiet"), seed=7)
+    walk, _ = evaluator.walk(evaluator.command_for(0.5), runs=1)
     assert walk["speed_m_s"] == pytest.approx(0.5, rel=0.1) and not walk["falls"]
     assert walk["swing_height_m"] > 0.02 and walk["steps_per_s"] > 1.5 and walk["touchdown_m_s"] < 0.25
