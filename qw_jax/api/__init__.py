@@ -126,6 +126,8 @@ def export(policy: str | Path, out: str | Path, *, flat: bool = False, force: bo
         from qw_jax.evaluation.verdict import with_verdict
 
         files = {out: with_verdict(opened.file.read_bytes())}
+    elif "digest" in opened.controller.metadata:
+        files = {out: opened.file.read_bytes()}
     else:
         from qw_jax.exporter.policy_file import with_metadata
 

@@ -16,6 +16,7 @@ import threadpoolctl
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh
 
+from qw_jax.compiling import KEEP_BARRIERS
 from qw_jax.errors import InputError
 from qw_jax.learn.hosts import join_hosts
 from qw_jax.learn.settings import Cluster, PPOSettings
@@ -55,7 +56,7 @@ def speed_up_old_jax(every_program: bool = False) -> None:
         return
     wanted = {"xla_backend_extra_options": "xla_cpu_disable_tiled_emitter"}  # that emitter halves the step's speed
     if every_program and not _may_use_gpu() and "TPU_ML_PLATFORM" not in os.environ:
-        wanted["xla_disable_hlo_passes"] = "cse_barrier_expander"
+        wanted |= KEEP_BARRIERS
     flags = os.environ.get("XLA_FLAGS", "")
     added = [f"--{name}={value}" for name, value in wanted.items() if name not in flags]
     os.environ["XLA_FLAGS"] = " ".join([flags, *added]).strip()

@@ -1,6 +1,7 @@
 """Settings that are each valid, but do not go together or do not fit the robot."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -92,6 +93,7 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
         _check_gains(recipe, robot)
 
 
+@lru_cache(maxsize=1)  # every stage of a recipe is checked, on the same robot
 def _check_standing(robot: Robot) -> None:
     fault, remedy, _ = try_standing(robot)
     if fault:
