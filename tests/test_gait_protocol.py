@@ -8,6 +8,7 @@ from rays import cast
 from qw_jax.evaluation import arena, crossing
 from qw_jax.evaluation.evaluator import Driven, Evaluator
 from qw_jax.evaluation.hardware import HardwareModel
+from qw_jax.evaluation.settings import Conditions
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.trace import Trace
 from qw_jax.recipes.multigait.mpc.spec import MpcSpec
@@ -15,7 +16,7 @@ from qw_jax.recipes.multigait.protocol import level, transitions
 from qw_jax.report.viewer import dialled
 from qw_jax.robots.robot import load_robot
 from qw_jax.terrain.level import LEVEL
-from qw_jax.terrain.protocol import COURSES
+from qw_jax.terrain.names import LAID_OUT
 from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M
 
 A1 = load_robot("a1")
@@ -23,12 +24,12 @@ ALONG_M = np.arange(0.0005, 6.2, 0.002)
 
 
 def course(name, number=0):
-    return COURSES[name](seed=(0, number))
+    return LAID_OUT[name](seed=(0, number))
 
 
-@pytest.mark.parametrize("name", COURSES)
+@pytest.mark.parametrize("name", LAID_OUT)
 def test_the_height_map_is_the_ground_that_mujoco_has(name):
-    x, y = np.random.default_rng(0).uniform([-1, -2], [7, 2], (400, 2)).T
+    x, y = np.random.default_rng(0).uniform([-1, -2], [19 if name == "mixed" else 7, 2], (400, 2)).T
     np.testing.assert_allclose(course(name).height(x, y), cast(course(name), x, y), atol=1e-4)
 
 
@@ -42,6 +43,16 @@ def test_the_terrains_have_their_sizes():
     gaps = cast(course("gaps"), ALONG_M, 0).round(6)
     assert set(gaps) == {0, -0.1} and COURSE_END_M - COURSE_START_M == 5
     np.testing.assert_allclose(np.diff(ALONG_M[1:][np.diff(gaps) != 0])[::2], [0.08] * 7, atol=0.0021)
+
+
+def test_our_own_courses_have_their_sizes():
+    tops = np.unique(cast(course("scattered"), ALONG_M, 0.13).round(6))
+    assert tops[0] == 0 and len(tops) == 6 and tops[1] >= 0.02 and tops[-1] <= 0.05
+    mixed, along_m = course("mixed"), np.arange(0.605, 18.6, 0.01)
+    heights = mixed.height(along_m, 0 * along_m + 0.13).reshape(-1, 100)  # by the metre
+    assert not heights[np.arange(18) % 5 < 3].any() and {-0.1, 0.06} < set(heights.ravel().round(6))
+    speeds = np.array([mixed.speed_m_s(x) for x in along_m])
+    assert len(set(speeds)) == 7 and speeds[heights.ravel() != 0].max() <= 1.5
 
 
 @pytest.mark.parametrize("name", ["fractal", "platforms", "gaps"])
@@ -140,6 +151,7 @@ def test_tracking_costs_and_contacts_in_closed_form():
     mean_size = 2 / np.pi * (np.sqrt(peak**2 - offset**2) + offset * np.arcsin(offset / peak))  # of offset + peak sin
     assert measured["cot"] == pytest.approx(mean_size / weight_n, rel=1e-3)
     assert measured["positive_cot"] == pytest.approx((6 + 3) / weight_n, rel=1e-3)
+    assert measured["absolute_cot"] == pytest.approx((6 + 2 + 6) / weight_n, rel=1e-3)
     assert measured["rmse_m_s"] == pytest.approx(np.sqrt(0.2**2 + 0.1**2 / 2))
     assert measured["contact_agreement"] == pytest.approx(0.9)
 
@@ -183,6 +195,13 @@ def test_the_ramp_waits_three_seconds_at_each_switch():
     assert commands.max() == pytest.approx(1.25, abs=0.01) and commands[-1] == 0.25
 
 
+def test_each_run_keeps_hardware_of_its_own_but_for_what_is_given():
+    evaluator = Evaluator(Driven(A1, Stander()), conditions=Conditions(vary_hardware=True, motor_strength=0.5))
+    first, second, again = evaluator.simulation([0, 1, 0]).hardware
+    assert first == again and first.motor_strength == second.motor_strength == 0.5
+    assert first.latency_ms != second.latency_ms and first.sensor_noise != second.sensor_noise
+
+
 def test_a_try_ends_as_soon_as_it_is_decided():
     (stuck,), (fallen,) = (crossing.crossings(Evaluator(Driven(A1, Stander(kp=kp))), "gaps", [0]) for kp in (80, 0))
     assert (stuck["outcome"], fallen["outcome"]) == ("stuck", "fell")
@@ -193,6 +212,8 @@ def test_a_trotting_robot_is_steered_over_the_whole_course():
     (record,) = crossing.crossings(MpcSpec("a1").evaluator(), None, [0], 1.2)
     assert record["outcome"] == "crossed" and 5.05 < record["reached_m"] < 5.7
     assert record["gait_shares"] == pytest.approx({"trot": 1})
+    (steady,) = level.level_runs(MpcSpec("a1").evaluator(), [1.2], runs=1)
+    assert record["absolute_cot"] == pytest.approx(steady["absolute_cot"], rel=0.15)
 
 
 def test_keys_turn_the_dial_from_where_it_is():

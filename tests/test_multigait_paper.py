@@ -6,33 +6,37 @@ import numpy as np
 import pytest
 
 import qw_jax
-from qw_jax.evaluation.claims import CLOSE, FAILS, HOLDS, UNMEASURED
+from qw_jax.evaluation.claims import CLOSE, FAILS, HOLDS, UNMEASURED, UNTESTABLE
 from qw_jax.recipes.multigait.paper import claims, report, tables
 from qw_jax.recipes.multigait.paper.confidence import share_interval, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
 from qw_jax.recipes.multigait.paper.measurements import controller_figures
-from qw_jax.recipes.multigait.protocol.level import SPEEDS_M_S
+from qw_jax.recipes.multigait.protocol.level import COSTS, SPEEDS_M_S
 from qw_jax.terrain.protocol import COURSES
 
 
-def made(cost=0.3, top_m_s=2.5, crossed=20, ratio=1.2, scatter=0.001):
+def made(cost=0.3, top_m_s=2.5, crossed=20, ratio=1.2, scatter=0.001, level_gait="trot"):
     """A controller that holds every speed up to its top, at `cost` plus a tenth of the speed."""
 
     def run(speed, wobble):
-        costs = dict.fromkeys(("cot", "positive_cot"), cost + 0.1 * speed + wobble)
+        costs = dict.fromkeys(COSTS, cost + 0.1 * speed + wobble)
         steady = {"rmse_m_s": 0.02, "contact_agreement": 0.9, "stride_hz": 2, "gait": "trot", "fell": False}
         return {"command_m_s": speed, "speed_m_s": min(speed, top_m_s), **costs, **steady}
 
-    def attempt(outcome):
-        return {"command_m_s": 0.5, "outcome": outcome, "gait_shares": {"trot": 1.0}, "stride_hz": 2}
+    def attempt(number, gait="trot"):
+        """Later courses are dearer, and it fails on the last."""
+        end = {"outcome": "crossed", "absolute_cot": cost + 0.05 * number} if number < crossed else {"outcome": "fell"}
+        return {"command_m_s": 0.5, "gait_shares": {gait: 1.0}, "stride_hz": 2, **end}
 
-    wobbles, tries = (-scatter, 0, scatter), [attempt("crossed")] * crossed + [attempt("fell")] * (20 - crossed)
+    wobbles, tries = (-scatter, 0, scatter), [attempt(number) for number in range(20)]
     switches = [[{"joint_velocity_ratio": ratio + wobble, "power_ratio": 1}] for wobble in wobbles]
     records = {
         "level": [run(speed, wobble) for speed in SPEEDS_M_S for wobble in wobbles],
         "transitions": [{"fell": False, "switches": each} for each in switches],
     }
-    return controller_figures(records | dict.fromkeys([*COURSES, "map/level"], tries))
+    parts = [part.format(name) for name in COURSES for part in ("{}", "{}/1", "{}/1.5", "map/{}")]
+    records |= dict.fromkeys([*parts, "blind", "mixed"], tries) | {"map/level": [attempt(0, level_gait)]}
+    return controller_figures(records)
 
 
 def verdict(words, **results):
@@ -63,6 +67,18 @@ def test_terrain_and_transition_verdicts():
     assert verdict("smoother than", multigait=made()) == UNMEASURED
 
 
+def test_the_mixed_course_is_won_by_crossings_or_by_cost_on_the_same_courses():
+    rival = made(0.30)
+    for ours, expected in ((made(0.25), HOLDS), (made(0.30, crossed=17), CLOSE), (made(0.25, crossed=10), FAILS)):
+        assert verdict("FSM on the mixed", multigait=ours, fsm=rival) == expected
+    assert verdict("FSM on the mixed", multigait=rival, fsm=made(0.30, crossed=10)) == HOLDS
+
+
+def test_trotting_everywhere_is_no_preference_for_it_on_rough_terrain():
+    assert verdict("prefers to trot", multigait=made()) == CLOSE
+    assert verdict("prefers to trot", multigait=made(level_gait="walk")) == HOLDS
+
+
 def test_the_report_sets_ours_beside_the_papers():
     results = dict.fromkeys(CONTROLLERS, made(0.2)) | {"walk-0.8": made(0.5, top_m_s=0.5, crossed=10)}
     walk = {row[0]: row[1] for row in tables.table_2(results).rows}
@@ -79,7 +95,7 @@ def test_a_missing_policy_is_reported_as_missing(tmp_path):
     found = qw_jax.reproduce("multigait", tmp_path, policies=tmp_path, robots=["lite3"], only=["multigait", "eg"])
     assert found == json.loads((tmp_path / "figures.json").read_text())
     assert found["missing"] == ["lite3-multigait", "lite3-eg"] and found["robots"] == {"lite3": {}}
-    assert {claim["verdict"] for claim in found["claims"]["lite3"]} == {UNMEASURED}
+    assert {claim["verdict"] for claim in found["claims"]["lite3"]} == {UNMEASURED, UNTESTABLE}
     assert "lite3-multigait, lite3-eg" in (tmp_path / "report.html").read_text()
 
 

@@ -108,6 +108,7 @@ SETTING_FACTORS = {
 }
 # How each term grows. The policy's rate stays, so a change from one step to the next goes as a rate.
 TERM_FACTORS = {
+    "absolute_power": NM / SECOND,
     "action_change": 1 / SECOND**2,
     "alive_at_speed": M_S,
     "approach_speed": M_S**2,
@@ -120,12 +121,15 @@ TERM_FACTORS = {
     "landing_speed": M_S**2 / SECOND,
     "power": NM / SECOND,
     "roll_pitch_rate": 1 / SECOND**2,
+    "scuffing": M_S,
+    "sidestep_error": M_S,
     "sinking_speed": M_S**2,
     "speed_error": M_S,
     "target_change": 1 / SECOND**2,
     "torque": NM**2,
     "touchdown_speed": M_S**2 / SECOND,
     "trunk_acceleration": 1 / SECOND**4,
+    "turn_error": 1 / SECOND,
     "vertical_speed": M_S**2,
 }
 

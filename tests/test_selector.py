@@ -24,9 +24,13 @@ from qw_jax.runs.exporting import policy_bytes
 from qw_jax.runs.stages import Trained
 from qw_jax.runs.starting import trained_actor
 
-SMALL = {"hidden": [8], "encoder": {"history": 6, "hidden": [8], "latent": 2}, "selector.hidden": [8]}
+SMALL = {"hidden": [8], "encoder": {"history": 6, "hidden": [8], "latent": 2}}
 RECIPE = config.changed(
-    MULTIGAIT, {"commands.vx": [0, 3], "controller": SMALL | {"selector.frequencies": 3, "selector.speeds": 6}}
+    MULTIGAIT,
+    {
+        "commands.vx": [0, 3],
+        "controller": SMALL | {"selector": {"hidden": [8], "frequencies": 3, "speeds": 6, "table": True}},
+    },
 )
 # By speed, from 0.5 to 3 m/s. The slow gallop is always cheapest, but is feasible only from 2 m/s.
 CHEAPEST = [("walk", 0.8), ("trot", 1.8), ("trot", 2.4), ("gallop", 2.0), ("gallop", 2.0), ("gallop", 2.0)]
@@ -49,7 +53,7 @@ def policy(tmp_path_factory):
         "selector": jax.eval_shape(selector.network.random_weights, key)
     }
     weights, file = random_like(prefixed(shapes), rng), tmp_path_factory.mktemp("selector") / "policy.onnx"
-    weights["selector/bias_1"][[2, 6]] = 1e4  # a network that longs for a dear choice and an infeasible one
+    weights["selector/bias_1"][[2, 6]] = 20, 1e4  # a network that longs for a dear choice and an infeasible one
     log_std = {name: [float(i)] * 12 for i, name in enumerate(RECIPE.controller.gaits)}
     survey = Survey(cost, -3 * cost, rough, np.zeros((6, 9)), feasible)
     file.write_bytes(policy_bytes(RECIPE, robot, Trained(Selector(controller, survey), weights, log_std), 0))
@@ -74,12 +78,19 @@ def last_choice(controller, speed, **inputs):
     return controller.metadata["gait_names"][seen["gait"][-1].argmax()], pytest.approx(seen["stride_hz"][-1, 0])
 
 
-def test_the_selector_takes_the_best_feasible_choice_five_times_a_second(policy):
+def test_over_a_table_the_selector_takes_the_best_feasible_choice_five_times_a_second(policy):
     assert [last_choice(policy.controller, speed) for speed in np.arange(1, 7) / 2] == CHEAPEST
     seen = drive(policy.controller, np.linspace(0, 3, 300))
     changes = np.flatnonzero(np.diff(seen["stride_hz"][:, 0])) + 1
     assert len(changes) >= 3 and not (changes % 10).any() and set(seen["gait"].ravel()) == {0, 1}
     assert {"gait": "gallop", "frequency_hz": 2.0, "speeds_m_s": [2, 3]} in policy.controller.metadata["feasible"]
+
+
+def test_without_a_table_the_network_takes_what_it_likes_of_what_is_feasible(policy, tmp_path):
+    (file := tmp_path / "alone.onnx").write_bytes(variants.variant(policy, table=False))
+    alone = open_policy(file)
+    assert [last_choice(alone.controller, speed) for speed in (0.5, 1.5, 2)] == [("walk", 1.6)] * 2 + [("gallop", 2.0)]
+    assert last_choice(opened(variants.zeroed(alone), tmp_path), 0.5) == ("gallop", 3.2)  # all tie
 
 
 def test_the_state_machine_has_only_the_six_single_gaits(policy, tmp_path):
@@ -89,9 +100,10 @@ def test_the_state_machine_has_only_the_six_single_gaits(policy, tmp_path):
         variants.state_machine(policy, 4)
 
 
-def test_only_the_learned_selector_changes_gait_for_an_obstacle(policy, tmp_path):
+def test_the_table_changes_gait_for_an_obstacle_and_the_state_machine_does_not(policy, tmp_path):
     gap = np.where(np.arange(63) // 3 == 15, -0.1, 0)
-    assert last_choice(policy.controller, 0.5, heights=gap) == ("trot", 2.4)
+    table = opened(variants.table(policy), tmp_path)
+    assert [last_choice(table, 0.5), last_choice(table, 0.5, heights=gap)] == [("walk", 0.8), ("trot", 2.4)]
     assert last_choice(opened(variants.state_machine(policy), tmp_path), 0.5, heights=gap) == ("walk", 0.8)
 
 
@@ -104,7 +116,7 @@ def test_blending_fades_from_gait_to_gait(policy, tmp_path):
 def timed(policy, tmp_path, beat, miss_m_s=0.0):
     survey = Survey.from_data(policy.controller.metadata)
     survey = survey._replace(miss_m_s=survey.miss_m_s + miss_m_s, hand_over=np.full((3, 3), beat))
-    return opened(variants.with_survey(policy, survey), tmp_path)
+    return opened(variants.variant(policy, survey=survey), tmp_path)
 
 
 def test_a_new_gait_waits_for_its_beat_unless_the_old_one_cannot_keep_up(policy, tmp_path):
@@ -114,6 +126,8 @@ def test_a_new_gait_waits_for_its_beat_unless_the_old_one_cannot_keep_up(policy,
     at_once, beat = steps_of_walk(policy.controller), 0.7
     assert at_once < 90 and steps_of_walk(timed(policy, tmp_path, beat, miss_m_s=0.3)) == at_once
     assert steps_of_walk(timed(policy, tmp_path, beat)) == pytest.approx((1 + beat) / 0.8 * 50, abs=1.5)  # at 0.8 Hz
+    machine = opened(variants.state_machine(open_policy(tmp_path / "variant.onnx"), 3), tmp_path)
+    assert steps_of_walk(machine) == pytest.approx((1 + beat) / 0.8 * 50, abs=1.5)
 
 
 def test_a_single_gait_acts_as_it_does_under_the_selector(policy, tmp_path):

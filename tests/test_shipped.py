@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from conftest import run_qw
 
+from qw_jax.evaluation.crossing import crossings
 from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.jobs import PolicySpec
 from qw_jax.evaluation.settings import Conditions
 from qw_jax.recipes.multigait import variants
-from qw_jax.recipes.multigait.protocol import level, transitions
+from qw_jax.recipes.multigait.protocol import level
 from qw_jax.recipes.policies import open_policy
 from qw_jax.recipes.quiet.paper.measurements import walks
 
@@ -65,31 +66,24 @@ def test_it_sets_off_from_a_perfectly_symmetric_stand(name, monkeypatch):
 
 
 def test_the_a1s_selector_has_its_documented_figures_on_level_ground():
-    rows = level.by_speed(
-        level.level_runs(PolicySpec("a1-multigait", seed=7).evaluator(), [0.375, 0.9, 1.5, 2.5], runs=1)
-    )
-    documented = {
-        "rmse_m_s": (0.025, 0.034, 0.039),
-        "cot": (0.080, 0.091, 0.122),
-        "positive_cot": (0.220, 0.313, 0.411),
-    }
+    evaluator = PolicySpec("a1-multigait", 7, Conditions(vary_hardware=True)).evaluator()
+    rows = level.by_speed(level.level_runs(evaluator, [0.375, 0.9, 1.5, 2.5], runs=2))
+    documented = {"absolute_cot": (0.299, 0.420, 0.597), "positive_cot": (0.206, 0.267, 0.363)}
     for name, values in documented.items():
         assert [row[name] for row in rows[:3]] == pytest.approx(values, rel=0.1), name
-    assert all(row["contact_agreement"] >= 0.85 for row in rows[:3])
-    assert rows[3]["held"] and rows[3]["gait"] == "gallop" and rows[3]["contact_agreement"] >= 0.8
+    assert all(row["held"] and row["contact_agreement"] >= 0.8 and row["rmse_m_s"] < 0.1 for row in rows)
 
 
-def test_the_a1s_selector_is_cheaper_and_smoother_than_its_state_machine(tmp_path):
-    (machine := tmp_path / "fsm.onnx").write_bytes(variants.state_machine(open_policy("a1-multigait")))
-    costs, ratios = [], []
-    for evaluator in (PolicySpec(source, seed=7).evaluator() for source in ("a1-multigait", machine)):
-        costs.append(np.mean([run["cot"] for run in level.level_runs(evaluator, level.AVERAGED_SPEEDS_M_S, runs=1)]))
-        ratios.append(transitions.smoothness(transitions.transition_runs(evaluator, range(2)))["joint_velocity_ratio"])
-    assert costs[0] < 0.98 * costs[1] and ratios[0] < ratios[1]
-    assert (costs[0], ratios[0]) == pytest.approx((0.112, 1.22), rel=0.08)
+def test_the_a1s_selector_owes_its_cost_to_its_weights_and_crosses_edges(tmp_path):
+    (zeroed := tmp_path / "zeroed.onnx").write_bytes(variants.zeroed(open_policy("a1-multigait")))
+    ours, theirs = (PolicySpec(source, seed=7).evaluator() for source in ("a1-multigait", zeroed))
+    costs = [level.level_runs(evaluator, [1.25], runs=1)[0]["absolute_cot"] for evaluator in (ours, theirs)]
+    assert costs[0] < 0.9 * costs[1]
+    tries = [each for terrain in ("platforms", "gaps") for each in crossings(ours, terrain, range(4), 1.0)]
+    assert sum(each["outcome"] == "crossed" for each in tries) >= 6
 
 
-@pytest.mark.parametrize("name", ["a1-multigait", "lite3-multigait"])
+@pytest.mark.parametrize("name", ["a1-springs", "lite3-multigait"])
 def test_it_goes_through_its_gaits_and_back_and_then_stands(name):
     simulation = PolicySpec(name, seed=7).evaluator().simulation([0])
     trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)

@@ -56,7 +56,7 @@ def run(tmp_path_factory):
 def test_all_stages_end_in_one_file(run):
     gait, selector = read_metrics(run / "stages/pace"), read_metrics(run)
     assert [[row["iteration"] for row in rows] for rows in (gait, selector)] == [list(range(1, 21)), [1, 2, 3]]
-    assert gait[-1]["reward/rocking"] < 0 and selector[-1]["reward/transport_cost"] < 0
+    assert gait[-1]["reward/rocking"] < 0 and selector[-1]["reward/absolute_cost"] < 0
     policy, alone = open_policy(run), stored_weights(run / "stages/pace/policy.onnx")
     inside = within(stored_weights(policy.file), "pace")
     assert alone.keys() == inside.keys() and all(np.array_equal(alone[name], inside[name]) for name in alone)
@@ -109,6 +109,11 @@ def test_a_config_adds_and_removes_gaits(tmp_path):
     assert list(plan(recipe).needs) == ["walk", "trot", "bound"]
     file.write_text(config.as_toml(recipe))
     assert compose(None, file, {}) == recipe
+
+
+def test_each_gait_trains_for_its_share_of_the_steps():
+    recipe = config.changed(MULTIGAIT, {"steps": 1000, "controller.gaits.walk.steps_share": 0.25})
+    assert plan(recipe).needs["walk"].recipe.steps == 250
 
 
 def test_each_expert_has_one_speed_and_no_stage_before_it():

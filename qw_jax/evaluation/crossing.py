@@ -7,32 +7,45 @@ import numpy as np
 
 from qw_jax.evaluation.commands import ACCELERATION_M_S2, steered
 from qw_jax.evaluation.evaluator import Evaluator
-from qw_jax.evaluation.tables import Figures, Table, gait_mix
+from qw_jax.evaluation.measures import joint_power_w
+from qw_jax.evaluation.tables import Figures, Table, gait_mix, number, spread
 from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
+from qw_jax.terrain.protocol.mixed import Mixed
 
 CROSSING_M_S = 0.5
 TIME_LIMIT_SHARE = 2.0  # of the time that the command would take
 STUCK_M, STUCK_S = 0.1, 6.0
 CHECK_EVERY_S = 0.2
 TRIES_AT_ONCE = 25
+PACE_SAMPLES = 100
 OUTCOMES = ("crossed", "fell", "strayed", "stuck", "late")
 
 
 def crossings(
     evaluator: Evaluator, terrain: str | None, tries: Sequence[int], speeds_m_s: float | Sequence[float] = CROSSING_M_S
 ) -> list[Figures]:
-    """A record of each try, at one speed for all or one each."""
-    speeds = np.minimum(np.full(len(tries), speeds_m_s, float), evaluator.top_m_s)
-    simulation = evaluator.simulation(tries, [evaluator.course(terrain, number) for number in tries])
+    """A record of each try, at one speed for all or one each. The mixed course sets its own speeds."""
+    grounds, given = [evaluator.course(terrain, each) for each in tries], np.full(len(tries), speeds_m_s, float)
+    end_m = Mixed.end_m if isinstance(grounds[0], Mixed) else COURSE_END_M
+
+    def speeds_at(places_m: np.ndarray) -> np.ndarray:
+        places = zip(grounds, places_m, given, strict=True)
+        wanted = [ground.speed_m_s(x) if isinstance(ground, Mixed) else speed for ground, x, speed in places]
+        return np.minimum(wanted, evaluator.top_m_s)
+
+    speeds, simulation = speeds_at(np.zeros(len(tries))), evaluator.simulation(tries, grounds)
     simulation.move_back(speeds**2 / (2 * ACCELERATION_M_S2))  # a run-up
-    limits_s = TIME_LIMIT_SHARE * (speeds / ACCELERATION_M_S2 + COURSE_END_M / speeds)
+    paces = np.mean([1 / speeds_at(np.full(len(tries), x)) for x in np.linspace(0, end_m, PACE_SAMPLES)], axis=0)
+    limits_s = TIME_LIMIT_SHARE * (speeds / ACCELERATION_M_S2 + end_m * paces)
+    start_m, work_j = simulation.qpos[:, 0].copy(), np.zeros(len(tries))
     outcomes = np.full(len(tries), "", object)
     seconds = np.zeros(len(tries))
     mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))  # where and when each last gained ground
     gait_steps = np.zeros((len(tries), len(evaluator.gait_names)))
     stride_sum = np.zeros(len(tries))
     while (going := outcomes == "").any():
-        trace = simulation.run(lambda now: steered(now, speeds), CHECK_EVERY_S)
+        trace = simulation.run(lambda now: steered(now, speeds_at(now.qpos[:, 0])), CHECK_EVERY_S)
+        work_j += going * np.abs(joint_power_w(trace)).sum(axis=(0, 2)) * trace.dt_s
         x, y = simulation.qpos[:, :2].T
         seconds[going] = simulation.time_s
         gained = x > mark_m + STUCK_M
@@ -40,23 +53,25 @@ def crossings(
         decided = {
             "fell": trace.fell,
             "strayed": np.abs(y) > COURSE_WIDTH_M / 2,
-            "crossed": (trace.foot_position[-1, ..., 0] > COURSE_END_M).all(axis=-1),
+            "crossed": (trace.foot_position[-1, ..., 0] > end_m).all(axis=-1),
             "stuck": seconds - mark_s >= STUCK_S,
             "late": seconds >= limits_s,
         }
         outcomes[going] = np.select(list(decided.values()), list(decided), "")[going]
         simulation.stop(outcomes != "")
         if "gait" in trace.outputs:
-            on_course = going & (x > COURSE_START_M) & (x < COURSE_END_M)
+            on_course = going & (x > COURSE_START_M) & (x < end_m)
             gait_steps[on_course] += trace.outputs["gait"].sum(axis=0)[on_course]
             stride_sum[on_course] += trace.outputs["stride_hz"].sum(axis=(0, 2))[on_course]
     steps = np.maximum(gait_steps.sum(axis=1), 1)
+    costs = work_j / (simulation.robot.weight_n * np.maximum(simulation.qpos[:, 0] - start_m, STUCK_M))
     return [
         {
-            "command_m_s": float(speeds[i]),
+            "command_m_s": None if isinstance(grounds[i], Mixed) else float(speeds[i]),
             "outcome": outcomes[i],
             "seconds": float(seconds[i]),
             "reached_m": float(simulation.qpos[i, 0] - COURSE_START_M),
+            "absolute_cot": float(costs[i]) if outcomes[i] == "crossed" else None,
             "gait_shares": dict(zip(evaluator.gait_names, (gait_steps[i] / steps[i]).tolist(), strict=True)),
             "stride_hz": float(stride_sum[i] / steps[i]) or None,
         }
@@ -65,8 +80,9 @@ def crossings(
 
 
 def success(records: Sequence[Figures]) -> Figures:
-    """How many tries ended in each way, and the share of the time on the terrain that each gait had."""
+    """How many tries ended in each way, what those that crossed cost, and the share of the time in each gait."""
     counts = Counter(record["outcome"] for record in records)
+    costs = [record.get("absolute_cot") for record in records]
     clocked = [record for record in records if record["stride_hz"]]
     shares = {
         name: float(np.mean([record["gait_shares"][name] for record in clocked]))
@@ -76,6 +92,8 @@ def success(records: Sequence[Figures]) -> Figures:
         "command_m_s": records[0]["command_m_s"],
         "tries": len(records),
         **{outcome: counts[outcome] for outcome in OUTCOMES},
+        "absolute_cot": spread(costs)[0],
+        "each_try": {"absolute_cot": costs},
         "gait_shares": shares,
         "stride_hz": float(np.mean([record["stride_hz"] for record in clocked])) if clocked else None,
     }
@@ -94,8 +112,13 @@ def cross_terrain(evaluator: Evaluator, terrain: str, tries: int, speed_m_s: flo
 def crossings_table(terrains: Figures) -> Table:
     """A row for each terrain's `success`."""
     rows = [
-        [name, *(str(result[outcome]) for outcome in OUTCOMES), gait_mix(result["gait_shares"])]
+        [
+            name,
+            number(result["command_m_s"], ".2f"),
+            *(str(result[outcome]) for outcome in OUTCOMES),
+            number(result["absolute_cot"], ".2f"),
+            gait_mix(result["gait_shares"]),
+        ]
         for name, result in terrains.items()
     ]
-    command = next(iter(terrains.values()))["command_m_s"]
-    return Table([f"At {command:.2f} m/s", *map(str.capitalize, OUTCOMES), "Gaits"], rows)
+    return Table(["Terrain", "m/s", *map(str.capitalize, OUTCOMES), "Cost", "Gaits"], rows)

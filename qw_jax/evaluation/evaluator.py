@@ -16,6 +16,7 @@ from qw_jax.evaluation.settings import Conditions
 from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.tables import spread
 from qw_jax.evaluation.trace import Trace
+from qw_jax.evaluation.varied_hardware import varied
 from qw_jax.machine import usable_cores
 from qw_jax.robots.robot import Robot
 from qw_jax.robots.size import DOG, TOY, USUAL_TURN_RAD_S
@@ -133,12 +134,14 @@ class Evaluator:
         hardware: HardwareModel | Sequence[HardwareModel] | None = None,
     ) -> Simulation:
         """A robot for each run's number, which seeds its start. `hardware` replaces that of the conditions."""
-        given = self.conditions
+        given, seeds = self.conditions, [(self.seed, run) for run in runs]
+        if hardware is None and given.vary_hardware:
+            hardware = [varied(given, seed) for seed in seeds]
         return Simulation(
             self.policy.robot,
             self.policy.controller,
             ground,
-            [(self.seed, run) for run in runs],
+            seeds,
             hardware or given,
             friction=self.friction,
             frequency=given.frequency or runtime.OPTIONAL["frequency"],

@@ -19,6 +19,8 @@ class Conditions(HardwareModel):
 
     robot: str | None = None
     """Another model of the policy's robot, as a URDF, xacro or MJCF file: by default, the one that it trained on."""
+    vary_hardware: bool = False
+    """Each run draws its own latency, motor strength and sensor noise, unless you give them: by default, for gaits."""
     frequency: Positive | None = None
     """Strides a second, for a policy with one gait."""
     quiet: Share | None = None
@@ -39,16 +41,16 @@ class EvalSettings(Conditions):
     """Runs of the level walk; for gaits, tries of each terrain; for field, tries of each row, by default 10."""
     speed: Positive | None = None
     """The measured speed to walk at, m/s: 0.10 for legs up to 24 cm, else 0.5; speeds scale with size.
-    For gaits, the command on terrain."""
+    For gaits, the one command on terrain."""
     ramp: bool = True
     """Find the steepest ramp too; for gaits, run the speed ramps."""
     terrain: bool = True
-    """For gaits, cross the five terrains too; for field, the sill, steps and stairs."""
+    """For gaits, cross the terrains too; for field, the sill, steps and stairs."""
     only: tuple[str, ...] = ()
     """For field, just these parts, such as level, commands, shove, sill, stairs_up or latency."""
     ground: str | None = None
-    """Cross this terrain too, under any protocol: sill, step, stairs, fractal, slope, platforms, gaps, projectiles, or
-    in Python one that you registered."""
+    """Cross this terrain too, under any protocol: sill, step, stairs, fractal, slope, platforms, gaps, projectiles,
+    scattered, mixed, or in Python one that you registered."""
 
 
 @settings
@@ -56,8 +58,8 @@ class VideoSettings(Conditions):
     """The settings of `qw play`."""
 
     terrain: str | None = None
-    """Instead of a level floor: sill, step, stairs, fractal, slope, platforms, gaps, projectiles, or in Python one
-    that you registered."""
+    """Instead of a level floor: sill, step, stairs, fractal, slope, platforms, gaps, projectiles, scattered,
+    mixed, or in Python one that you registered."""
     command: tuple[float, float, float] | None = None
     """vx, vy and yaw rate: by default, forward at the evaluation's speed."""
     seconds: Annotated[float, Field(ge=0.1, le=300)] | None = None

@@ -44,9 +44,13 @@ GAIT_MEASURES = {
     },
     "cot_avg": Measure("Average cost of transport", "{:.3f}".format),
     "positive_cot_avg": Measure("Average positive-work cost", "{:.3f}".format),
+    "absolute_cot_avg": Measure("Average absolute-work cost", "{:.3f}".format),
+    "absolute_cot_cruise": Measure("Absolute-work cost, 0.6 to 1.6 m/s", "{:.3f}".format),
     "speeds_held": Measure("Speeds held and averaged (of 10)", lambda count: f"{round(count, 1):g}"),
     "contact_agreement": Measure("Contact agreement", "{:.1%}".format),
     **{f"success_{name}": Measure(f"Success: {name}", "{:.0%}".format) for name in COURSES},
+    "success_blind": Measure("Success: low platforms, no map", "{:.0%}".format),
+    "success_mixed": Measure("Success: mixed course", "{:.0%}".format),
     "joint_velocity_ratio": Measure("Joint-velocity ratio at transitions", "{:.2f}".format),
     "speed_ramp_falls": Measure("Falls on the speed ramp", lambda count: f"{round(count, 1):g}"),
 }

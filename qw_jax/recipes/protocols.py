@@ -30,7 +30,7 @@ class Protocol(NamedTuple):
 
 PROTOCOLS = {
     "quiet": Protocol(quiet.evaluate_quiet, quiet.level_falls, quiet.report_sections),
-    "gaits": Protocol(gaits.evaluate_gaits, gaits.level_falls, gaits.report_sections, detail_tables),
+    "gaits": Protocol(gaits.evaluate_gaits, gaits.level_falls, gaits.report_sections, detail_tables, gaits.DEFAULTS),
     "field": Protocol(
         field.evaluate_field,
         field.level_falls,

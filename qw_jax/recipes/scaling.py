@@ -48,14 +48,14 @@ SETTING_UNITS = [
 # The unit of each term that has one; its weight takes the inverse. The policy's rate stays as it is, so a change from
 # one step to the next counts as a rate.
 REWARD_UNITS = [
-    (SPEED, "foot_slip speed_error alive_at_speed"),
+    (SPEED, "foot_slip speed_error sidestep_error scuffing alive_at_speed"),
     (2 * SPEED, "vertical_speed contact_speed approach_speed sinking_speed drift"),
     (2 * SPEED + RATE, "touchdown_speed landing_speed"),
-    (RATE, "fastest_joint"),
+    (RATE, "fastest_joint turn_error"),
     (2 * RATE, "roll_pitch_rate target_change gain_change action_change"),
     (4 * RATE, "joint_acceleration trunk_acceleration"),
     (2 * TORQUE, "torque"),
-    (TORQUE + RATE, "power"),
+    (TORQUE + RATE, "power absolute_power"),
 ]
 WEIGHT_TABLES = ("rewards", "curriculum.rewards", "choices.rewards")
 

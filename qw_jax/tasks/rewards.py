@@ -22,6 +22,9 @@ NEED_CLOCK = (
     "low_swing",
     "low_over_obstacles",
     "low_step",
+    "scuffing",
+    "snagged",
+    "flight_mismatch",
 )
 RISING_SHARE = 0.25  # of a swing
 

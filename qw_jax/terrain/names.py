@@ -8,14 +8,17 @@ from qw_jax.terrain.geometry import Geometry
 from qw_jax.terrain.level import LEVEL
 from qw_jax.terrain.protocol import COURSES
 from qw_jax.terrain.protocol.house import HOUSE
+from qw_jax.terrain.protocol.mixed import Mixed
+from qw_jax.terrain.protocol.scattered import Scattered
 
+LAID_OUT = COURSES | {"scattered": Scattered, "mixed": Mixed}  # the paper's five, and ours
 TERRAINS: dict[str, Callable[[Any, Any], Any]] = {}  # each draws a `Ground` from a key and a difficulty
 
 
 def check_terrain_name(name: str | None) -> None:
-    if name in COURSES and name in TERRAINS:
+    if name in LAID_OUT and name in TERRAINS:
         raise InputError(f"Your terrain '{name}' has the name of one of the protocol's; rename it to evaluate on it.")
-    if name is not None and name not in (known := [*COURSES, *HOUSE, *TERRAINS]):
+    if name is not None and name not in (known := [*LAID_OUT, *HOUSE, *TERRAINS]):
         raise unknown("terrain", name, known)
 
 
@@ -26,8 +29,8 @@ def lay_out(name: str | None, seed: int, number: int, scale: float = 1.0) -> Geo
     """
     if name is None:
         return LEVEL
-    if name in COURSES:
-        return COURSES[name](seed=(seed, number))
+    if name in LAID_OUT:
+        return LAID_OUT[name](seed=(seed, number))
     if name not in TERRAINS:
         return HOUSE[name].scaled(scale)
     import jax

@@ -121,7 +121,7 @@ class GaitTask(ClockTask):
         return carry, jnp.array([forward, jnp.clip(command[1], -top / 2, top / 2), command[2]])
 
     def metrics(self, moment: Moment, state: EnvState) -> dict[str, jax.Array]:
-        rewards = {"power_w": "power", "agreement": "contact_match", "fastest_joint_rad_s": "fastest_joint"}
+        rewards = {"power_w": "absolute_power", "agreement": "contact_match", "fastest_joint_rad_s": "fastest_joint"}
         return {name: REWARDS[reward](moment) for name, reward in rewards.items()} | {"speed_m_s": moment.velocity[0]}
 
 

@@ -10,8 +10,9 @@ from qw_jax.tasks.settings import Choices, Commands, Courses, Curriculum, Hardwa
 
 def gait_stage(recipe: Recipe, name: str) -> Recipe:
     """The recipe of one of a selector's gaits."""
-    controller = replace(recipe.controller, gaits={name: recipe.controller.gaits[name]}, selector=None)
-    return replace(recipe, recipe=name, controller=controller)
+    gait = recipe.controller.gaits[name]
+    controller = replace(recipe.controller, gaits={name: replace(gait, steps_share=1.0)}, selector=None)
+    return replace(recipe, recipe=name, controller=controller, steps=max(1, round(gait.steps_share * recipe.steps)))
 
 
 GAITS = {
@@ -49,6 +50,37 @@ OUR_REWARDS = {
     "splay": -0.5,
     "action_change": -0.005,
 }
+# From the start, so that the legs never learn to crouch, fling their feet or drag them.
+POSTURE = {"height": 0.0, "easy_ground_crouch": -15.0, "high_swing": -0.5, "snagged": -15.0, "scuffing": -6.0}
+# Once the robot walks. The paper's `energy` lets joints cancel, so absolute work takes its place.
+THRIFT = {
+    "energy": 0.0,
+    "easy_ground_absolute_cost": -11.0,
+    "absolute_cost": -1.0,
+    # Or thrift would win over the command and the clock.
+    "easy_ground_headway": 4.5,
+    "hold_speed": 2.0,
+    "speed_error": -7.0,
+    "sidestep_error": -7.0,
+    "turn_error": -3.0,
+    "track_yaw": 1.5,
+    "drift": -1.0,
+    "easy_ground_mismatch": -5.0,
+    "flight_mismatch": -20.0,
+    "low_swing": -1.5,
+    "splay": -1.0,
+    "far_splay": -6.0,
+    "alive": 18.0,
+}
+CHOICE_REWARDS = {
+    "track_speed": 1.0,
+    "alive": 1.0,
+    "hold_speed": 0.02,
+    "shortfall": -2.0,
+    "fastest_joint": -0.001,
+    "drift": -0.3,
+}
+STEPS_SHARES = {"walk": 0.625, "trot": 4.5, "gallop": 1.25}  # the trot crosses the obstacles, which is slow to learn
 
 MULTIGAIT = Recipe(
     recipe="multigait",
@@ -58,61 +90,45 @@ MULTIGAIT = Recipe(
     controller=ControllerSettings(
         rate_hz=50,
         hidden=(256, 128),
-        kp=(28.0, 28.0),
-        kd=(0.6, 0.6),
+        kp=(20.0, 20.0),
+        kd=(0.5, 0.5),
         switches=False,
         gyro=True,
         impatience=False,
         joint_speed_rad_s=10.0,
-        gaits=GAITS,
+        gaits={name: replace(gait, steps_share=STEPS_SHARES[name]) for name, gait in GAITS.items()},
         encoder=EncoderSettings(),
         selector=SelectorSettings(),
         acceleration_m_s2=2.5,
     ),
-    task=TaskSettings(episode_s=8.0, speed_tolerance=0.25, yaw_tolerance=0.25, swing_height_m=0.04),
+    task=TaskSettings(episode_s=8.0, speed_tolerance=0.25, yaw_tolerance=0.25, swing_height_m=0.04, blind_share=0.3),
     commands=Commands(
-        vx=(-0.6, 2.75), vy=(-0.4, 0.4), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
+        vx=(-0.6, 2.75), vy=(-0.5, 0.5), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
     ),
     randomisation=Randomisation(
         payload_kg=(-2.0, 4.0), friction=(0.3, 1.7), push_m_s=0.2, push_every_s=5.0, force_n=0.0, torque_nm=0.0
     ),
     hardware=Hardware(motor_strength=(0.8, 1.2), gain_factor=(0.9, 1.1), joint_vel_noise=0.5, gyro_noise=0.1),
-    courses=Courses(),
-    rewards=PAPER_REWARDS | OUR_REWARDS,
-    curriculum=Curriculum(
-        rewards={
-            "energy": 1.0,
-            "easy_ground_cost": -12.0,
-            "positive_transport_cost": -0.2,
-            # Or thrift would win over the command and the clock.
-            "hold_speed": 2.0,
-            "speed_error": -3.0,
-            "track_yaw": 1.5,
-            "drift": -1.0,
-            "easy_ground_mismatch": -5.0,
-            "alive": 10.0,
-        },
-        threshold=1.25,
-        ramp_iterations=300,
-    ),
+    courses=Courses(flat_share=0.25, most_falls_per_s=0.12),
+    rewards=PAPER_REWARDS | OUR_REWARDS | POSTURE,
+    curriculum=Curriculum(rewards=THRIFT, threshold=1.25, ramp_iterations=200, least_following=0.1),
     choices=Choices(
-        rewards={
-            "track_speed": 1.0,
-            "alive": 1.0,
-            "hold_speed": 0.02,
-            "shortfall": -2.0,
-            "fastest_joint": -0.001,
-            "drift": -0.3,
-            "transport_cost": -0.2,
-            "easy_ground_cost": -2.5,
-        }
+        rewards=CHOICE_REWARDS
+        | {"absolute_cost": -1.5, "easy_ground_absolute_cost": -1.5, "easy_ground_headway": 1.0}
+        | {"speed_error": -1.5, "sidestep_error": -1.0, "turn_error": -0.75, "alive": 2.0},
+        steps_share=1.0,
     ),
-    ppo=PPOSettings(discount=0.995, first_discount=0.97, initial_std=0.6, entropy=0.003, reward_scale=1.0),
+    ppo=PPOSettings(discount=0.975, gae_lambda=0.88, initial_std=0.6, entropy=0.005, reward_scale=1.0),
 )
 FSM = replace(
     MULTIGAIT,
     recipe="fsm",
     controller=replace(MULTIGAIT.controller, selector=SelectorSettings(learned=False, frequencies=2)),
+)
+TABLE = replace(
+    MULTIGAIT,
+    recipe="table",
+    controller=replace(MULTIGAIT.controller, selector=SelectorSettings(learned=False, table=True)),
 )
 SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=(0, 0, 6)))
 
@@ -125,6 +141,8 @@ EG = replace(
     controller=replace(
         MULTIGAIT.controller,
         hidden=(128, 128, 128),
+        kp=(28.0, 28.0),
+        kd=(0.6, 0.6),
         encoder=EncoderSettings(history=10, hidden=(128, 64)),
         gaits={},
         selector=None,
@@ -135,7 +153,9 @@ EG = replace(
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
     rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
     curriculum=Curriculum(),
-    ppo=replace(MULTIGAIT.ppo, reward_scale=0.1, initial_std=0.8, imitation=3.0),
+    ppo=PPOSettings(
+        discount=0.995, first_discount=0.97, initial_std=0.8, entropy=0.003, reward_scale=0.1, imitation=3.0
+    ),
 )
 
 RECIPES = {
@@ -144,6 +164,7 @@ RECIPES = {
         (MULTIGAIT, "The multi-gait paper's controller: walk, trot and gallop under a learned selector."),
         *((gait_stage(MULTIGAIT, name), f"Its {name} alone, at a frequency that you choose.") for name in GAITS),
         (FSM, "Its baseline: the same gaits, switched at speed thresholds."),
+        (TABLE, "Our baseline: the same gaits, picked from a table of what each earned."),
         (EG, "Its baseline with emergent gaits: three experts trained on energy, and their student."),
         (SPRINGS, "multigait, with a spring beside each knee's motor."),
     ]

@@ -4,13 +4,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qw_jax.recipes.multigait.clock import GaitClock
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward, squared
 
 SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
 FREE_SHORTFALL = 0.2  # charging for every small one would make the robot overshoot
 ARC_STEEPNESS, HIGHEST_ARC_SHARE = 1.4, 0.28  # the second, of the leg's length
+HIGHEST_SCUFF_SHARE = 0.18  # of the leg's length
+FREE_SPLAY_RAD = 0.2
 EASY_M = 0.025
+SIDESTEP_EFFORT, TURN_EFFORT = 1.5, 0.75  # the second, in leg lengths
+TALL_SHARE = 0.8  # of the leg's length
+SLOWEST_CHARGED_M_S = 0.5  # or a slow command would cost so much a metre that ignoring it paid
 
 
 def ease(relief_m: jax.Array | float) -> jax.Array:
@@ -26,6 +32,16 @@ def joint_power_w(m: Moment) -> jax.Array:
 
 def _per_distance(m: Moment, watts: jax.Array, velocity: jax.Array) -> jax.Array:
     return watts / (m.robot.weight_n * jnp.maximum(jnp.linalg.norm(velocity[:2]), SLOWEST_M_S))
+
+
+def _obstacles_m(m: Moment) -> jax.Array:
+    """The map's relief, or the difference in the ground's height among the feet, which a robot feels without a map."""
+    return jnp.maximum(m.relief_m, jnp.ptp(m.substeps.feet_m[-1, :, 2] - m.clearance_m))
+
+
+def _effort(m: Moment, velocity: jax.Array) -> jax.Array:
+    """vx, vy and a yaw rate, each as the forward speed that takes about as much power."""
+    return velocity * np.array([1, SIDESTEP_EFFORT, TURN_EFFORT * m.robot.leg_length_m], np.float32)
 
 
 def _swinging(m: Moment) -> jax.Array:
@@ -80,6 +96,45 @@ def positive_transport_cost(m: Moment) -> jax.Array:
 
 
 @reward
+def absolute_power(m: Moment) -> jax.Array:
+    """In watts, with no joint's braking set against another's work."""
+    return jnp.mean(jnp.abs(joint_power_w(m)).sum(axis=1))
+
+
+@reward
+def absolute_cost(m: Moment) -> jax.Array:
+    """Its cost of transport over the commanded distance, so that hurrying does not pay."""
+    asked = jnp.linalg.norm(_effort(m, m.command))
+    return jnp.minimum(absolute_power(m) / (m.robot.weight_n * jnp.maximum(asked, SLOWEST_CHARGED_M_S)), 3)
+
+
+@reward
+def easy_ground_absolute_cost(m: Moment) -> jax.Array:
+    return absolute_cost(m) * ease(_obstacles_m(m))
+
+
+@reward
+def easy_ground_headway(m: Moment) -> jax.Array:
+    """The share of the command that is made. It refunds what moving must cost, so that lagging saves nothing."""
+    asked, made = _effort(m, m.command), _effort(m, jnp.append(m.velocity[:2], m.sensors.gyro[2]))
+    size = jnp.maximum(jnp.linalg.norm(asked), 1e-3)
+    return jnp.sum(asked * made) / (size * jnp.maximum(size, SLOWEST_CHARGED_M_S)) * ease(_obstacles_m(m))
+
+
+@reward
+def easy_ground_crouch(m: Moment) -> jax.Array:
+    """How far, in leg lengths, the trunk is below a tall stance. Straighter legs do less work against each other."""
+    return jnp.maximum(TALL_SHARE - m.height_m / m.robot.leg_length_m, 0) * ease(_obstacles_m(m))
+
+
+@reward
+def far_splay(m: Moment) -> jax.Array:
+    """How far the legs swing sideways beyond a free range. Feet on one line save work, but the calves would collide."""
+    angles = (m.sensors.joint_pos - m.robot.anatomy.default_pose) * (m.robot.anatomy.mirror_signs < 0)
+    return jnp.sum(jnp.maximum(jnp.abs(angles) - FREE_SPLAY_RAD, 0))
+
+
+@reward
 def energy(m: Moment) -> jax.Array:
     return jnp.exp(-transport_cost(m) / m.settings.tolerances.energy)
 
@@ -119,6 +174,14 @@ def easy_ground_mismatch(m: Moment) -> jax.Array:
 
 
 @reward
+def flight_mismatch(m: Moment) -> jax.Array:
+    """`easy_ground_mismatch`, only for one of `controller.gaits` whose feet mostly swing. Staying down is cheaper."""
+    if GaitClock.name not in m.carry:
+        return jnp.zeros(())
+    return easy_ground_mismatch(m) * (jnp.mean(m.carry[GaitClock.name].pattern.swing_share) > 0.5)
+
+
+@reward
 def low_swing(m: Moment) -> jax.Array:
     """How far, in swing heights, swinging feet are below an arc."""
     assert m.leg_phases is not None
@@ -127,19 +190,56 @@ def low_swing(m: Moment) -> jax.Array:
 
 
 @reward
-def low_over_obstacles(m: Moment) -> jax.Array:
-    """The same for a square arc over the mapped obstacles. It is squared, so that no leg can stay the lazy one."""
+def high_swing(m: Moment) -> jax.Array:
+    """How far, in swing heights, feet are above one and a half of them, on level ground."""
+    return jnp.sum(jnp.clip(m.clearance_m / m.swing_height_m - 1.5, 0, 3)) * ease(_obstacles_m(m))
+
+
+@reward
+def scuffing(m: Moment) -> jax.Array:
+    """How fast swinging feet move on while still below the obstacles, in the first half of a swing.
+
+    A foot that rises first never presses on a wall, where friction would hold it.
+    """
     assert m.leg_phases is not None
-    arc_m = (m.swing_height_m + m.relief_m) * jnp.minimum(ARC_STEEPNESS * jnp.sin(m.leg_phases), 1)
+    feet_m = m.substeps.feet_m[..., :2]
+    speeds = jnp.linalg.norm(feet_m[-1] - feet_m[0], axis=-1) * len(feet_m) / (max(len(feet_m) - 1, 1) * m.dt_s)
+    tops_m = jnp.minimum(_obstacles_m(m), HIGHEST_SCUFF_SHARE * m.robot.leg_length_m)
+    rising = m.stepping * (m.leg_phases < np.pi / 2)
+    return jnp.sum(rising * speeds * jnp.clip((tops_m - m.clearance_m) / m.swing_height_m, 0, 2))
+
+
+@reward
+def snagged(m: Moment) -> jax.Array:
+    """The force, in body weights, on swinging feet at a wall. Friction holds such a foot until it stops pushing."""
+    at_wall = m.clearance_m < -m.swing_height_m / 4
+    return jnp.sum(_swinging(m) * at_wall * jnp.minimum(m.substeps.load_n.mean(axis=0) / m.robot.weight_n, 0.3))
+
+
+@reward
+def low_over_obstacles(m: Moment) -> jax.Array:
+    """The same for a square arc over the obstacles. It is squared, so that no leg can stay the lazy one."""
+    assert m.leg_phases is not None
+    arc_m = (m.swing_height_m + _obstacles_m(m)) * jnp.minimum(ARC_STEEPNESS * jnp.sin(m.leg_phases), 1)
     below = jnp.clip(
         (jnp.minimum(arc_m, HIGHEST_ARC_SHARE * m.robot.leg_length_m) - m.clearance_m) / m.swing_height_m, 0, 3
     )
-    return (1 - ease(m.relief_m)) * jnp.sum(_swinging(m) * below**2)
+    return (1 - ease(_obstacles_m(m))) * jnp.sum(_swinging(m) * below**2)
 
 
 @reward
 def speed_error(m: Moment) -> jax.Array:
     return jnp.abs(m.command[0] - m.velocity[0])
+
+
+@reward
+def sidestep_error(m: Moment) -> jax.Array:
+    return jnp.abs(m.command[1] - m.velocity[1])
+
+
+@reward
+def turn_error(m: Moment) -> jax.Array:
+    return jnp.abs(m.command[2] - m.sensors.gyro[2])
 
 
 @reward

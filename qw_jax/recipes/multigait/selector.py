@@ -25,22 +25,24 @@ from qw_jax.robots.signals import Sensors
 SELECTION = "selection"  # its name in the carry
 FRAMES_APART = 5  # the selector reads every fifth frame of the history
 TURN_RADIUS_M = 0.2  # turning moves the feet as this times the yaw rate would
+LEAST_LOGIT = 90.0  # how far below the others a masked choice lies
+MOST_LOGIT = 8.0  # of the network, so that none outweighs the mask
+MISS_HANDICAP = 10.0  # per m/s. Where no choice is feasible, those within 0.05 m/s of the best are left.
+COPING_SHARE = 0.15  # a gait that would miss the speed by more than this is not kept waiting
+# These are for the table and the state machine.
 INFEASIBLE = 10.0  # a handicap that no logit of the network outweighs
 ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certain
 # Slow strides fare worse at edges than training shows, so each hertz up to this adds 1 to the rough reward.
 BRISK_HZ = 2.1
 TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
-LEAST_LOGIT = 90.0
-MOST_LOGIT = 8.0  # of the network, whose outputs otherwise grow until they drown the survey
 LEVEL_LOGIT_SCALE, DIAL_LOGIT_SCALE = 0.05, 0.6  # the survey knows only the middle of a dial
 LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
-COPING_SHARE = 0.15  # a gait that would miss the speed by more than this is not kept waiting
 
 
 class Survey(NamedTuple):
     """What each choice did: (speed, choice). All but `rough_reward` are from level ground."""
 
-    cost: np.ndarray  # of transport
+    cost: np.ndarray  # of transport, in absolute work
     reward: np.ndarray  # the selector's, per second
     rough_reward: np.ndarray  # on the hardest courses
     miss_m_s: np.ndarray  # of the mean speed
@@ -159,24 +161,33 @@ class Selector(Policy):
         )
 
     def logit_terms(self, carry: Carry, command: jax.Array) -> dict[str, jax.Array]:
-        """What `joined_logits` takes. On level ground, where the survey is exact, the network only breaks ties."""
+        """What `joined_logits` takes. The paper's selector gets only a mask. A table leaves it little say."""
+        if self.settings.learned and not self.settings.table:
+            return {"prior": self._mask(carry, command), "logit_scale": jnp.ones(1)}
         on_level = DIAL_LOGIT_SCALE if Dial.name in carry else LEVEL_LOGIT_SCALE
         return {"prior": self._prior(carry, command), "logit_scale": 1 - (1 - on_level) * self._ease(carry)}
 
+    def _mask(self, carry: Carry, command: jax.Array) -> jax.Array:
+        """0 for each choice that is feasible at the commanded speed, and far below that for the rest."""
+        assert self.survey
+        barred = np.where(self.survey.feasible, 0, 1 + MISS_HANDICAP * self.survey.miss_m_s).astype(np.float32)
+        handicaps = _lookup(self._between_speeds(carry, command), barred)
+        return jnp.where(handicaps > jnp.min(handicaps) + 0.5, -LEAST_LOGIT, 0.0)
+
     def _prior(self, carry: Carry, command: jax.Array) -> jax.Array:
-        """Logits from the survey alone, which are all that a state machine has.
+        """Logits from the survey alone, which are all that the table and the state machine have.
 
         They rule out what is infeasible. A state machine goes by the cost on level ground, wherever it is.
         """
         assert self.survey
-        measured = -self.survey.reward if self.settings.learned else self.survey.cost
+        measured = -self.survey.reward if self.settings.table else self.survey.cost
         rough = self.survey.rough_reward + np.minimum([hz for _, hz in self.choices], BRISK_HZ)
         barred = INFEASIBLE * (2 + self.survey.miss_m_s)
         tables = (np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * rough))
         on_level, among_obstacles = (
             (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
         )
-        level = self._ease(carry) if self.settings.learned else 1.0
+        level = self._ease(carry) if self.settings.table else 1.0
         between = self._between_speeds(carry, command)
         handicaps = level * _lookup(between, on_level) + (1 - level) * _lookup(between, among_obstacles)
         return LOYALTY * carry[SELECTION].choice + jnp.maximum(jnp.min(handicaps) - handicaps, -LEAST_LOGIT)

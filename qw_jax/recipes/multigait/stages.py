@@ -36,6 +36,8 @@ from qw_jax.runs.stages import Earlier, Trained
 from qw_jax.runs.starting import trained_actor
 
 CHOICES_PER_ROLLOUT = 8
+# A selector with no table to start from. A choice takes ten steps to simulate, so it is worth learning from again.
+FROM_NOTHING: dict[str, Any] = {"epochs": 3, "discount": 0.9, "gae_lambda": 0.7, "entropy": 0.01}
 STUDENT_NOISE_SHARE = 0.3  # its experts have done the exploring
 
 log = logging.getLogger(__name__)
@@ -89,7 +91,7 @@ class Distill(_OverFrozenPolicies):
 
 @dataclass(frozen=True)
 class Select(_OverFrozenPolicies):
-    """A survey of the gaits, and then PPO for the selector's network. A state machine needs only the survey."""
+    """A survey of the gaits, and then PPO for the selector's network. The table and the FSM need only the survey."""
 
     @property
     def title(self) -> str:
@@ -108,9 +110,9 @@ class Select(_OverFrozenPolicies):
         """The gaits' settings, for steps that are several of theirs long."""
         ppo = self.recipe.ppo
         discount = ppo.discount**self.recipe.controller.steps_per_choice
-        return replace(
-            ppo, horizon=CHOICES_PER_ROLLOUT, discount=discount, first_discount=0, gae_lambda=0.8, kl=ppo.kl / 4
-        )
+        ppo = replace(ppo, horizon=CHOICES_PER_ROLLOUT, discount=discount, first_discount=0, gae_lambda=0.8)
+        selector = self.recipe.controller.selector
+        return replace(ppo, kl=ppo.kl / 4) if selector and selector.table else replace(ppo, **FROM_NOTHING)
 
     @property
     def steps_per_iteration(self) -> int:
@@ -129,7 +131,10 @@ class Select(_OverFrozenPolicies):
             raise InputError("This run takes its gaits as they are; name a multi-gait policy with --init-from.")
         ours, theirs = self.recipe.controller, initial.recipe.controller
         same_form = replace(ours, selector=theirs.selector, gaits=theirs.gaits) == theirs
-        same_gaits = all(theirs.gaits.get(name) == gait for name, gait in ours.gaits.items())
+        same_gaits = all(
+            name in theirs.gaits and replace(theirs.gaits[name], steps_share=gait.steps_share) == gait
+            for name, gait in ours.gaits.items()
+        )
         if not same_gaits or not same_form or initial.recipe.commands.limits != self.recipe.commands.limits:
             raise InputError(
                 f"The gaits or commands of {initial.name} differ from this run's; set choices.train_gaits."
@@ -146,7 +151,8 @@ class Select(_OverFrozenPolicies):
         run.create(self.recipe, robot, None)
 
     def choosing(self, robot: Robot, policies: Mapping[str, Any], survey: Survey | None) -> Choosing:
-        legs = make_task(self.recipe, robot)
+        # `choices.fall` keeps a fall from paying, and clipping would hide the peaks of a gait's power.
+        legs = make_task(replace(self.recipe, task=replace(self.recipe.task, clip_reward=False)), robot)
         return Choosing(legs, Selector(legs.controller, survey), dict(policies), self.recipe.choices)
 
     def prepare(self, run: RunFolder) -> None:
@@ -155,7 +161,7 @@ class Select(_OverFrozenPolicies):
             log.info("Measuring the cost and the feasible range of each gait")
             env = self.choosing(run.robot(), prefixed(self._frozen(run.robot(), run)), None)
             survey = take_survey(env)
-            survey = survey._replace(hand_over=time_hand_overs(env, survey)) if self._learned else survey
+            survey = survey._replace(hand_over=time_hand_overs(env, survey))
             write_whole(run.survey_file, json.dumps(replace(env.selector, survey=survey).survey_data()))
         wait_for_all_hosts()
 
@@ -165,7 +171,7 @@ class Select(_OverFrozenPolicies):
         assert settings
         table = np.ones((settings.speeds, settings.frequencies * gaits))
         if run is None:
-            return Survey(table, table, table, table, table > 0, np.zeros((gaits, gaits)) if self._learned else None)
+            return Survey(table, table, table, table, table > 0, np.zeros((gaits, gaits)))
         if not run.survey_file.exists():
             raise InputError(f"{run.path} has no survey yet; go on with `qw train --resume` and that folder.")
         try:

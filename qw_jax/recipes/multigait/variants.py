@@ -10,6 +10,7 @@ from qw_jax.control.policy import Policy
 from qw_jax.control.settings import SelectorSettings
 from qw_jax.errors import InputError, unknown
 from qw_jax.exporter.policy_file import stored_weights
+from qw_jax.learn.checkpoints import Arrays
 from qw_jax.recipes.assemble import make_controller
 from qw_jax.recipes.multigait.recipes import gait_stage
 from qw_jax.recipes.multigait.selector import Selector, Survey
@@ -34,17 +35,20 @@ def single_gait(policy: StoredPolicy, name: str) -> bytes:
     return policy_bytes(recipe, policy.robot, trained, steps, inherited_steps=steps)
 
 
-def _with_selector(policy: StoredPolicy, name: str, survey: Survey, **changes: Any) -> bytes:
+def variant(
+    policy: StoredPolicy,
+    name: str | None = None,
+    survey: Survey | None = None,
+    weights: Arrays | None = None,
+    **changes: Any,
+) -> bytes:
+    """The policy with other selector settings, and perhaps another recipe's name, another survey or other weights."""
     recipe, about = policy.recipe, policy.controller.metadata
     controller = replace(recipe.controller, selector=replace(selector_of(policy), **changes))
-    changed = replace(recipe, recipe=name, controller=controller)
-    selector = Selector(make_controller(changed, policy.robot), survey)
-    trained = Trained(selector, stored_weights(policy.file), about["action_log_std"])
+    changed = replace(recipe, recipe=name or recipe.recipe, controller=controller)
+    selector = Selector(make_controller(changed, policy.robot), survey or Survey.from_data(about))
+    trained = Trained(selector, weights or stored_weights(policy.file), about["action_log_std"])
     return policy_bytes(changed, policy.robot, trained, policy.steps_trained)
-
-
-def with_survey(policy: StoredPolicy, survey: Survey) -> bytes:
-    return _with_selector(policy, policy.recipe.recipe, survey)
 
 
 def state_machine(policy: StoredPolicy, frequencies: int = 2) -> bytes:
@@ -53,10 +57,21 @@ def state_machine(policy: StoredPolicy, frequencies: int = 2) -> bytes:
     if frequencies < 2 or (surveyed - 1) % (frequencies - 1):
         raise InputError(f"{policy.name} was surveyed at {surveyed} frequencies, which do not hold {frequencies}.")
     kept = np.arange(gaits * surveyed).reshape(gaits, -1)[:, :: (surveyed - 1) // (frequencies - 1)].ravel()
-    survey = Survey(*(values[:, kept] for values in Survey.from_data(policy.controller.metadata).tables))
-    return _with_selector(policy, "fsm", survey, learned=False, frequencies=frequencies)
+    whole = Survey.from_data(policy.controller.metadata)
+    survey = Survey._make([*(values[:, kept] for values in whole.tables), whole.hand_over])
+    return variant(policy, "fsm", survey, learned=False, table=False, frequencies=frequencies)
+
+
+def table(policy: StoredPolicy) -> bytes:
+    """The survey's table of rewards in the selector's place."""
+    return variant(policy, "table", learned=False, table=True)
+
+
+def zeroed(policy: StoredPolicy) -> bytes:
+    """With every weight of the selector's network at zero, which shows what the network adds."""
+    weights = {name: x * (not name.startswith("selector/")) for name, x in stored_weights(policy.file).items()}
+    return variant(policy, weights=weights)
 
 
 def blended(policy: StoredPolicy, seconds: float) -> bytes:
-    selector_of(policy)
-    return _with_selector(policy, policy.recipe.recipe, Survey.from_data(policy.controller.metadata), blend_s=seconds)
+    return variant(policy, blend_s=seconds)

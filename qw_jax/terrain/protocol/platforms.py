@@ -1,6 +1,7 @@
 """The protocol's platforms."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -18,24 +19,44 @@ PLATFORM_HEIGHT_M = 0.06
 PLATFORM_SIDE_M = 0.5
 
 
-class Platforms(ProtocolCourse):
+class Tiling(NamedTuple):
     """Square tiles. Of each two along x, a random one is raised, so that no lane is level."""
 
-    @cached_property
-    def _layout(self) -> tuple[np.ndarray, float]:
-        """Which tiles are raised, by x and y, and the y of the first one's edge."""
-        rng, lanes = self.rng(), round(COURSE_WIDTH_M / PLATFORM_SIDE_M) + 1
-        first = rng.random((round(COURSE_LENGTH_M / PLATFORM_SIDE_M / 2), lanes)) < 0.5
-        raised = np.stack([first, ~first], axis=1).reshape(-1, lanes)
-        return raised, -COURSE_WIDTH_M / 2 - rng.uniform(0, PLATFORM_SIDE_M)
+    tops_m: np.ndarray  # by x and y
+    corner_m: tuple[float, float]  # of the first tile
 
-    def geoms(self, spec: mujoco.MjSpec) -> list[Geom]:
-        (raised, edge_m), side, top = self._layout, PLATFORM_SIDE_M, PLATFORM_HEIGHT_M
-        corners = np.argwhere(raised) * side + [COURSE_START_M, edge_m]
-        return [plane(), *(slab((x, top), (x + side, top), y + side / 2, side / 2) for x, y in corners)]
+    @staticmethod
+    def draw(rng: np.random.Generator, start_m: float, length_m: float, heights_m: tuple[float, float]) -> "Tiling":
+        lanes = round(COURSE_WIDTH_M / PLATFORM_SIDE_M) + 1
+        first = rng.random((round(length_m / PLATFORM_SIDE_M / 2), lanes)) < 0.5
+        raised = np.stack([first, ~first], axis=1).reshape(-1, lanes)
+        edge_m = -COURSE_WIDTH_M / 2 - rng.uniform(0, PLATFORM_SIDE_M)
+        return Tiling(raised * rng.uniform(*heights_m, raised.shape), (start_m, edge_m))
+
+    def boxes(self) -> list[Geom]:
+        side, raised = PLATFORM_SIDE_M, self.tops_m > 0
+        tiles = zip(np.argwhere(raised) * side + self.corner_m, self.tops_m[raised], strict=True)
+        return [slab((x, top), (x + side, top), y + side / 2, side / 2) for (x, y), top in tiles]
 
     def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        raised, edge_m = self._layout
-        i, j = (np.floor(metres / PLATFORM_SIDE_M).astype(int) for metres in (x - COURSE_START_M, y - edge_m))
-        inside = (i >= 0) & (i < raised.shape[0]) & (j >= 0) & (j < raised.shape[1])
-        return PLATFORM_HEIGHT_M * (inside & raised[i * inside, j * inside])
+        i, j = (
+            np.floor((at - edge) / PLATFORM_SIDE_M).astype(int) for at, edge in zip((x, y), self.corner_m, strict=True)
+        )
+        inside = (i >= 0) & (i < self.tops_m.shape[0]) & (j >= 0) & (j < self.tops_m.shape[1])
+        return inside * self.tops_m[i * inside, j * inside]
+
+
+class Platforms(ProtocolCourse):
+    """Tiles of one height, over the whole course."""
+
+    heights_m = (PLATFORM_HEIGHT_M, PLATFORM_HEIGHT_M)
+
+    @cached_property
+    def _tiling(self) -> Tiling:
+        return Tiling.draw(self.rng(), COURSE_START_M, COURSE_LENGTH_M, self.heights_m)
+
+    def geoms(self, spec: mujoco.MjSpec) -> list[Geom]:
+        return [plane(), *self._tiling.boxes()]
+
+    def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._tiling.height(x, y)

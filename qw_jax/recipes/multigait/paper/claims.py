@@ -14,10 +14,11 @@ from qw_jax.evaluation.claims import (
     ClaimVerdict,
     Finding,
     check_claims,
+    untestable,
     whether,
 )
 from qw_jax.evaluation.tables import PAPER_SPEEDS_M_S, Figures, number
-from qw_jax.recipes.multigait.paper.confidence import order, order_of_shares, with_interval
+from qw_jax.recipes.multigait.paper.confidence import order, order_of_shares, paired_order, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
 from qw_jax.recipes.multigait.paper.published import GOOD_AT_M_S, SINGLE_GAITS, TABLE_2
 from qw_jax.recipes.multigait.protocol.level import (
@@ -31,11 +32,16 @@ from qw_jax.terrain.protocol import COURSES
 
 RULE = (
     "A difference counts when it is at least 2% and Welch's test over the runs gives p < 0.05; for successes, Fisher's "
-    "exact test. Average costs are compared over the speeds that both controllers hold. Tracking is comparable within "
-    "10% or 0.01 m/s. Rough terrain is fractal ground, platforms and gaps."
+    "exact test; for costs on the mixed course, Student's paired test. A cost is the paper's, unless the claim says "
+    "absolute work. Average costs are compared over the speeds that both controllers hold. Tracking is comparable "
+    "within 10% or 0.01 m/s. Rough terrain is fractal ground, platforms and gaps. To win on the mixed course is to "
+    "cross more often or at less cost, and to be no worse in the other."
 )
 OURS, SINGLES, ROUGH = "multigait", tuple(SINGLE_GAITS), ("fractal", "platforms", "gaps")
 COMPARABLE_SHARE, COMPARABLE_M_S = 0.1, 0.01
+NEAR_SHARE = 0.03
+CLEAR_PREFERENCE = 0.1  # a difference between two shares of the time
+ABSOLUTE = "absolute_cot"
 Results = dict[str, Figures]  # by controller
 
 
@@ -54,10 +60,10 @@ def shared_costs(first: Figures, second: Figures, cost: str = "cot") -> tuple[li
     return average_costs(first["by_speed"], speeds, cost), average_costs(second["by_speed"], speeds, cost)
 
 
-def _cheaper_on_average(results: Results, ours: str, *rivals: str) -> Finding:
+def _cheaper_on_average(results: Results, ours: str, *rivals: str, cost: str = "cot") -> Finding:
     orders, shown = [], []
     for rival in rivals:
-        mine, theirs = shared_costs(results[ours], results[rival])
+        mine, theirs = shared_costs(results[ours], results[rival], cost)
         if mine:
             orders.append(order(mine, theirs))
             shown.append(f"{_label(rival)} {np.mean(theirs):.3f} against {np.mean(mine):.3f}")
@@ -67,6 +73,28 @@ def _cheaper_on_average(results: Results, ours: str, *rivals: str) -> Finding:
         else:
             shown.append(f"{_label(rival)} holds no speed")
     return _all_lower(orders) if orders else UNMEASURED, f"{'; '.join(shown)}."
+
+
+def _nearly_as_cheap(results: Results, ours: str, rival: str) -> Finding:
+    mine, theirs = shared_costs(results[ours], results[rival], ABSOLUTE)
+    held = [results[name]["speeds_held"] for name in (ours, rival)]
+    holds = mine and held[0] >= held[1] and np.mean(mine) <= (1 + NEAR_SHARE) * np.mean(theirs)
+    return whether(
+        holds
+    ), f"{with_interval(mine)} against {with_interval(theirs)}; speeds held: {held[0]} and {held[1]}."
+
+
+def _wins_the_mixed_course(results: Results, *pair: str) -> Finding:
+    sides = [results[name]["mixed"] for name in pair]
+    (mine, theirs), costs = [(x["crossed"], x["tries"]) for x in sides], [x["each_try"][ABSOLUTE] for x in sides]
+    # Costs are compared on the courses that both crossed, or one would gain by failing on the dearer ones.
+    both = np.array([each for each in zip(*costs, strict=True) if None not in each]).reshape(-1, 2).T
+    orders = order_of_shares(theirs, mine), paired_order(*both)
+    shown = (
+        f"{_label(name)} crosses {side['crossed']} of {side['tries']}, at {with_interval(x)}"
+        for name, side, x in zip(pair, sides, both, strict=True)
+    )
+    return FAILS if max(orders) > 0 else _all_lower([min(orders)]), f"{'; '.join(shown)}."
 
 
 def _reaches_the_papers_cost(results: Results, ours: str) -> Finding:
@@ -128,9 +156,14 @@ def _crosses(terrains: Sequence[str], ties: bool, results: Results, ours: str, *
 
 
 def _prefers_trot(results: Results, ours: str) -> Finding:
-    shares = {name: results[ours]["terrains"][name]["gait_shares"].get("trot", 0) for name in ROUGH}
-    shown = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
-    return whether(min(shares.values()) > 0.5), f"Time in trot: {shown}."
+    """It must trot most of the time there, and more than it does on level ground at the same speeds."""
+    rough, level = (
+        np.mean([cell["gait_shares"].get("trot", 0) for name in grounds for cell in results[ours]["choices"][name]])
+        for grounds in (ROUGH, ["level"])
+    )
+    more = int(np.sign(level - rough)) if abs(level - rough) >= CLEAR_PREFERENCE else 0
+    shown = f"Time in trot, over all speeds: {rough:.0%} on rough terrain, and {level:.0%} on level ground."
+    return _all_lower([more]) if rough > 0.5 else FAILS, shown
 
 
 def _lower_ratio(ratio: str, results: Results, *pair: str) -> Finding:
@@ -156,13 +189,6 @@ def _gaits_cover_their_speeds(results: Results, *_: str) -> Finding:
     return whether(all(tops[gait] >= speed for gait, speed in GOOD_AT_M_S.items())), f"Feasible up to (m/s): {shown}."
 
 
-def _frequency_adds_speed(results: Results, *_: str) -> Finding:
-    tops = {gait: _tops(results, gait) for gait in GOOD_AT_M_S}
-    shown = ", ".join(f"{gait} {low:g} to {high:g}" for gait, (low, high) in tops.items())
-    clear = _all_lower(int(np.sign(low - high)) for low, high in tops.values())
-    return clear, f"Top feasible speed, of those up to 2.5 m/s: {shown}."
-
-
 def _walk_is_cheapest_when_slow(results: Results, *singles: str) -> Finding:
     costs = {name: _held_costs(results[name], SPEEDS_M_S[0]) for name in singles}
     ranked = sorted(singles, key=lambda name: np.mean(costs[name] or np.inf))
@@ -171,6 +197,7 @@ def _walk_is_cheapest_when_slow(results: Results, *singles: str) -> Finding:
     return _all_lower([order(costs[walk], costs[other])]), f"At {SPEEDS_M_S[0]} m/s: {shown}."
 
 
+_less_work = partial(_cheaper_on_average, cost=ABSOLUTE)
 _smoother, _TERRAINS = partial(_lower_ratio, "joint_velocity_ratio"), tuple(COURSES)
 CLAIMS = {
     "The selector's average cost of transport is 0.4306 or less": Claim(_reaches_the_papers_cost, (OURS,)),
@@ -178,6 +205,13 @@ CLAIMS = {
     "It is lower than the FSM's": Claim(_cheaper_on_average, (OURS, "fsm")),
     "It is lower than that of an FSM with all frequencies (our test)": Claim(_cheaper_on_average, (OURS, "fsm-all")),
     "It is lower than EG's and the MPC's": Claim(_cheaper_on_average, (OURS, "eg", "mpc")),
+    "In absolute work, it costs less than each single gait (our test)": Claim(_less_work, (OURS, *SINGLES)),
+    "In absolute work, it costs less than the FSM (our test)": Claim(_less_work, (OURS, "fsm")),
+    "In absolute work, it costs less than EG and the MPC (our test)": Claim(_less_work, (OURS, "eg", "mpc")),
+    "In absolute work, it is within 3% of the table (our test)": Claim(_nearly_as_cheap, (OURS, "table")),
+    "In absolute work, it costs less than with its weights zeroed (our test)": Claim(_less_work, (OURS, "zeroed")),
+    "It beats the table on the mixed course (our test)": Claim(_wins_the_mixed_course, (OURS, "table")),
+    "It beats the FSM on the mixed course (our test)": Claim(_wins_the_mixed_course, (OURS, "fsm")),
     "No single gait or FSM costs less at any speed": Claim(_never_dearer, (OURS, *SINGLES, "fsm")),
     "The selector costs less than EG at three speeds": Claim(_cheaper_at_three_speeds, (OURS, "eg")),
     "It costs less than the MPC at three speeds": Claim(_cheaper_at_three_speeds, (OURS, "mpc")),
@@ -192,13 +226,15 @@ CLAIMS = {
     "Its cost spikes less than the FSM's at transitions": Claim(partial(_lower_ratio, "power_ratio"), (OURS, "fsm")),
     "Walk is the cheapest gait at low speed": Claim(_walk_is_cheapest_when_slow, SINGLES),
     "Walk reaches 0.5 m/s, trot 1.5 and gallop over 2": Claim(_gaits_cover_their_speeds, SINGLES),
-    "A higher frequency lets a gait go faster": Claim(_frequency_adds_speed, SINGLES),
+    "A higher frequency lets a gait go faster": untestable(
+        "Training and the controller both limit a gait's command by its frequency, so this is true by construction."
+    ),
     "A slow trot is surer on rough terrain than a fast one": Claim(
         partial(_crosses, ROUGH, False),
         ("trot-1.2", "trot-2.4"),
     ),
     "Future work: blending makes transitions smoother still": Claim(_smoother, ("blended", OURS)),
-    "Future work: leg springs lower the cost": Claim(_cheaper_on_average, ("springs", OURS)),
+    "Future work: leg springs lower the absolute work": Claim(_less_work, ("springs", OURS)),
 }
 
 

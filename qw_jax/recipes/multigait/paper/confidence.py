@@ -43,6 +43,14 @@ def order(first: Values, second: Values) -> int:
     return int(np.sign(gap)) if stats.ttest_ind_from_stats(*sides, equal_var=False).pvalue < 1 - LEVEL else 0
 
 
+def paired_order(first: np.ndarray, second: np.ndarray) -> int:
+    """The same for values that come in pairs, by Student's test on their differences."""
+    if len(first) < 2 or abs(gap := np.mean(first - second)) < TIE_SHARE * max(first.mean(), second.mean()):
+        return 0
+    _, half = mean_interval(first - second)
+    return int(np.sign(gap)) if abs(gap) > (half or 0) else 0
+
+
 def order_of_shares(first: tuple[int, int], second: tuple[int, int]) -> int:
     """The same for two (successes, tries), by Fisher's exact test."""
     clear = stats.fisher_exact([[k, n - k] for k, n in (first, second)]).pvalue < 1 - LEVEL

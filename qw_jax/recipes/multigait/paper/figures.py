@@ -20,6 +20,8 @@ LOOKS: dict[str, Figures] = {
     },
     "fsm": {"color": "C3"},
     "multigait": {"color": "black", "linewidth": 2.4, "zorder": 3},
+    "table": {"color": "C6"},
+    "zeroed": {"color": "black", "linestyle": ":"},
     "fsm-all": {"color": "C3", "linestyle": "--"},
     "eg": {"color": "C4"},
     "mpc": {"color": "C5"},

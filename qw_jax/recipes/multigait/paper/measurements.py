@@ -8,11 +8,12 @@ from qw_jax.evaluation import crossing
 from qw_jax.evaluation.jobs import Job, PolicySpec
 from qw_jax.evaluation.tables import Figures
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
-from qw_jax.recipes.multigait.protocol import level, transitions
+from qw_jax.recipes.multigait.protocol import level, terrain, transitions
 from qw_jax.recipes.multigait.protocol.evaluation import summarise
 from qw_jax.terrain.protocol import COURSES
 
 TRANSITION_RUNS = 10
+MIXED_FACTOR = 3  # the mixed course has this many times the tries, since each draws its own speeds
 MAP_SPEEDS_M_S, MAP_TRIES = (0.25, 0.5, 1.0, 1.5, 2.0, 2.5), 2
 MAP_GROUNDS = {"level": None} | {name: name for name in COURSES}
 
@@ -22,8 +23,10 @@ def jobs_for(name: str, spec: PolicySpec, tries: int) -> list[tuple[str, Job]]:
     jobs = [("level", Job(spec, level.level_runs, (level.SPEEDS_M_S, min(tries, level.LEVEL_RUNS))))]
     if CONTROLLERS[name].switches:
         jobs.append(("transitions", Job(spec, transitions.transition_runs, (range(min(tries, TRANSITION_RUNS)),))))
-    for course in COURSES if CONTROLLERS[name].on_terrain else ():
-        jobs += [(course, Job(spec, crossing.crossings, (course, batch))) for batch in crossing.batches(tries)]
+    if CONTROLLERS[name].on_terrain:
+        jobs += terrain.course_jobs(spec, tries)
+    if CONTROLLERS[name].at_speed:
+        jobs += terrain.faster_jobs(spec, tries) + terrain.mixed_jobs(spec, MIXED_FACTOR * tries)
     for ground, laid in MAP_GROUNDS.items() if name == "multigait" else ():
         speeds = np.repeat(MAP_SPEEDS_M_S, min(tries, MAP_TRIES))
         jobs.append((f"map/{ground}", Job(spec, crossing.crossings, (laid, range(len(speeds)), speeds))))

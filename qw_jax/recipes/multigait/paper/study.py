@@ -50,7 +50,7 @@ def _measure(asked: dict[str, list[str]], policies: Policies, tries: int, folder
     for robot, names in asked.items():
         log.info("Preparing the controllers of the %s", robot)
         for name in names:
-            specs: list[PolicySpec] = [MpcSpec(robot)]
+            specs: list[PolicySpec] = [MpcSpec(robot)]  # on perfect hardware, for which it is tuned
             if recipe := CONTROLLERS[name].recipe:
                 seeds = enumerate(policies[robot, recipe])
                 specs = [policy_spec(name, policy, folder / f"{robot}-{seed}") for seed, policy in seeds]

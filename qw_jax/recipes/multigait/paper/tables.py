@@ -8,7 +8,8 @@ from qw_jax.recipes.multigait.paper import published
 from qw_jax.recipes.multigait.paper.claims import OURS, Results, shared_costs
 from qw_jax.recipes.multigait.paper.confidence import share_interval, with_interval
 from qw_jax.recipes.multigait.paper.controllers import CONTROLLERS
-from qw_jax.recipes.multigait.protocol.level import COSTS, at_speed, average_costs, held_speeds
+from qw_jax.recipes.multigait.protocol.level import COSTS, at_speed, average_costs, cruising_costs, held_speeds
+from qw_jax.recipes.multigait.protocol.terrain import BLIND, FASTER_M_S, MIXED
 from qw_jax.terrain.protocol import COURSES
 
 Cell = Callable[[Figures], str]
@@ -46,6 +47,9 @@ def _average_cells(results: Results) -> dict[str, Cell]:
         "Selector's, at the same speeds": partial(_beside_selector, results, "cot"),
         "Average positive-work cost": partial(_average, "positive_cot"),
         "Selector's positive-work cost, at the same speeds": partial(_beside_selector, results, "positive_cot"),
+        "Average absolute-work cost": partial(_average, "absolute_cot"),
+        "Selector's absolute-work cost, at the same speeds": partial(_beside_selector, results, "absolute_cot"),
+        "Absolute-work cost, 0.6 to 1.6 m/s": lambda x: with_interval(cruising_costs(x["by_speed"], "absolute_cot")),
     }
 
 
@@ -69,7 +73,7 @@ def table_3(results: Results) -> Table:
     rows = []
     for name, paper in published.TABLE_3.items():
         rows.append([f"{CONTROLLERS[name].label}, paper", *(f"{cost:.4f}" for cost in paper)])
-        for cost, title in zip(COSTS, ("ours", "positive work"), strict=True):
+        for cost, title in zip(COSTS, ("ours", "positive work", "absolute work"), strict=True):
             ours = (_at(cost, v, ".3f", results[name]) if name in results else "–" for v in PAPER_SPEEDS_M_S.values())
             rows.append([f"{CONTROLLERS[name].label}, {title}", *ours])
     return Table(["Cost of transport", *(f"{speed} m/s" for speed in PAPER_SPEEDS_M_S.values())], rows)
@@ -79,6 +83,29 @@ def averages_table(results: Results) -> Table:
     cells = _average_cells(results)
     rows = [[CONTROLLERS[name].label, *(cell(figures) for cell in cells.values())] for name, figures in results.items()]
     return Table(["Controller", *cells], rows)
+
+
+def _count(result: Figures | None) -> str:
+    return f"{result['crossed']} of {result['tries']}" if result else "–"
+
+
+def harder_terrain_table(results: Results) -> Table:
+    """Crossings at the higher speeds, without a map, and of the mixed course."""
+    crossing = {name: figures for name, figures in results.items() if figures[MIXED]}
+    rows = [
+        [
+            f"{terrain.title()} at {v:g} m/s",
+            *(_count(x["faster_terrains"][f"{v:g}"][terrain]) for x in crossing.values()),
+        ]
+        for v in FASTER_M_S
+        for terrain in COURSES
+    ]
+    rows += [
+        ["Low platforms without a map", *(_count(x[BLIND]) for x in crossing.values())],
+        ["Mixed course", *(_count(x[MIXED]) for x in crossing.values())],
+        ["Its absolute-work cost", *(with_interval(x[MIXED]["each_try"]["absolute_cot"]) for x in crossing.values())],
+    ]
+    return Table(["Crossings", *_labels(crossing)], rows if crossing else [])
 
 
 def transitions_table(results: Results) -> Table:

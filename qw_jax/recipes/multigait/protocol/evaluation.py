@@ -9,14 +9,14 @@ from qw_jax.evaluation.jobs import Job, PolicySpec, run_jobs
 from qw_jax.evaluation.settings import EvalSettings
 from qw_jax.evaluation.tables import PAPER_SPEEDS_M_S, Figures, spread
 from qw_jax.evaluation.trace import Trace
-from qw_jax.recipes.multigait.protocol import level, transitions
+from qw_jax.recipes.multigait.protocol import level, terrain, transitions
 from qw_jax.recipes.multigait.protocol.speed_ramp import RAMP_RUNS, speed_ramp
 from qw_jax.runs.policy import StoredPolicy
-from qw_jax.terrain.protocol import COURSES
 
 if TYPE_CHECKING:
     from qw_jax.report.page import Block
 
+DEFAULTS = {"vary_hardware": True}
 RAMP_CAPTION = "Shading shows the gait in use."
 CLOCK_CAPTION = "Blue: the foot touches the floor. Grey: the clock asks for stance."
 
@@ -29,6 +29,7 @@ def _headline(rows: list[Figures]) -> Figures:
         figures |= {f"rmse_{name}_m_s": row["rmse_m_s"], **{f"{cost}_{name}": row[cost] for cost in level.COSTS}}
     return figures | {
         **{f"{cost}_avg": spread(level.average_costs(rows, held, cost))[0] for cost in level.COSTS},
+        **{f"{cost}_cruise": spread(level.cruising_costs(rows, cost))[0] for cost in level.COSTS},
         "speeds_held": len(held),
         "contact_agreement": spread(row["contact_agreement"] for row in rows if row["held"])[0],
         "feasible_m_s": level.feasible_range(rows),
@@ -38,14 +39,12 @@ def _headline(rows: list[Figures]) -> Figures:
 def summarise(records: Mapping[str, list[Figures]]) -> Figures:
     """The figures, from the records of "level", and of "transitions" and each terrain if they were run."""
     rows = level.by_speed(records["level"])
-    terrains = {name: crossing.success(records[name]) for name in COURSES if name in records}
     switching = transitions.smoothness(records["transitions"]) if "transitions" in records else None
     return {
         **_headline(rows),
-        **{f"success_{name}": result["crossed"] / result["tries"] for name, result in terrains.items()},
+        **terrain.terrain_figures(records),
         "joint_velocity_ratio": switching and switching["joint_velocity_ratio"],
         "by_speed": rows,
-        "terrains": terrains,
         "transitions": switching,
     }
 
@@ -58,11 +57,11 @@ def evaluate_gaits(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures,
     if chosen.ramp and len(evaluator.gait_names) > 1:
         runs = range(min(chosen.runs, transitions.TRANSITION_RUNS))
         jobs.append(("transitions", Job(spec, transitions.transition_runs, (runs,))))
-    jobs += [
-        (name, Job(spec, crossing.crossings, (name, tries, chosen.speed or crossing.CROSSING_M_S)))
-        for name in (COURSES if chosen.terrain else ())
-        for tries in crossing.batches(chosen.runs)
-    ]
+    if chosen.terrain:
+        jobs += terrain.course_jobs(spec, chosen.runs, chosen.speed or crossing.CROSSING_M_S)
+    if chosen.terrain and not chosen.speed:
+        jobs += terrain.faster_jobs(spec, chosen.runs, [v for v in terrain.FASTER_M_S if v <= evaluator.top_m_s])
+        jobs += terrain.mixed_jobs(spec, chosen.runs)
     records = defaultdict[str, list[Figures]](list)
     for (name, _), result in zip(jobs, run_jobs([job for _, job in jobs]), strict=True):
         records[name] += result

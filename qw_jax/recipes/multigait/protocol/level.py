@@ -12,12 +12,13 @@ from qw_jax.evaluation.measures import measure_level
 from qw_jax.evaluation.tables import PAPER_SPEEDS_M_S, Figures, spread
 
 AVERAGED_SPEEDS_M_S = tuple(0.25 * step for step in range(1, 11))
-SPEEDS_M_S = tuple(sorted({*PAPER_SPEEDS_M_S.values(), *AVERAGED_SPEEDS_M_S}))
-LEVEL_RUNS = 3
+CRUISE_M_S = (0.6, 0.9, 1.25, 1.6)
+SPEEDS_M_S = tuple(sorted({*PAPER_SPEEDS_M_S.values(), *CRUISE_M_S, *AVERAGED_SPEEDS_M_S}))
+LEVEL_RUNS = 5
 SETTLE_S, MEASURE_S = 4, 5.0
 HELD_SHARE, HELD_M_S = 0.1, 0.05
 FEASIBLE_AGREEMENT = 0.75
-COSTS = ("cot", "positive_cot")
+COSTS = ("cot", "positive_cot", "absolute_cot")
 MEANS = ("speed_m_s", "rmse_m_s", *COSTS, "contact_agreement", "stride_hz")
 
 
@@ -79,6 +80,11 @@ def average_costs(rows: Sequence[Figures], speeds_m_s: Sequence[float], cost: st
     """Each run's mean cost over speeds that the controller holds."""
     table = [at_speed(rows, speed)["each_run"][cost] for speed in speeds_m_s]
     return np.mean(table, axis=0).tolist() if table else []
+
+
+def cruising_costs(rows: Sequence[Figures], cost: str) -> list[float]:
+    """Each run's mean cost from 0.6 to 1.6 m/s, if the controller holds all of those speeds."""
+    return average_costs(rows, CRUISE_M_S, cost) if all(at_speed(rows, v)["held"] for v in CRUISE_M_S) else []
 
 
 def feasible_range(rows: Sequence[Figures]) -> list[float] | None:

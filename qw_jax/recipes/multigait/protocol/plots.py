@@ -12,7 +12,7 @@ from qw_jax.recipes.multigait.protocol.speed_ramp import TIMES_S, ramp_command
 from qw_jax.report.plots import legend_above, panels
 from qw_jax.robots.anatomy import LEGS
 
-COST_TITLES = {"cot": "Cost of transport, as the paper defines it", "positive_cot": "Positive-work cost"}
+COST_TITLES = {"cot": "The paper's cost of transport", "positive_cot": "Positive work", "absolute_cot": "Absolute work"}
 FOOTFALL_STARTS_S, FOOTFALL_S = (2.0, 6.0, TIMES_S[2]), 2.0
 
 
@@ -20,7 +20,7 @@ def cost_against_speed(
     controllers: Mapping[str, Sequence[Sequence[Figures]]], looks: Mapping[str, Figures] | None = None
 ) -> Figure:
     """A line for each seed's figures by speed, broken where it does not hold the speed."""
-    figure, axes = panels(2, 2, 4.2)
+    figure, axes = panels(len(COST_TITLES), len(COST_TITLES), 4.2)
     handles = {}
     for axis, (cost, title) in zip(axes, COST_TITLES.items(), strict=True):
         for i, (name, seeds) in enumerate(controllers.items()):

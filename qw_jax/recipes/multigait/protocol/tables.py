@@ -2,6 +2,8 @@
 
 from qw_jax.evaluation.crossing import crossings_table
 from qw_jax.evaluation.tables import Figures, Table, number
+from qw_jax.recipes.multigait.protocol.level import COSTS
+from qw_jax.recipes.multigait.protocol.terrain import BLIND, MIXED
 
 
 def _status(row: Figures) -> str:
@@ -11,7 +13,7 @@ def _status(row: Figures) -> str:
 
 
 def speeds_table(rows: list[Figures]) -> Table:
-    forms = {"speed_m_s": ".3f", "rmse_m_s": ".4f", "cot": ".3f", "positive_cot": ".3f", "contact_agreement": ".0%"}
+    forms = {"speed_m_s": ".3f", "rmse_m_s": ".4f", **dict.fromkeys(COSTS, ".3f"), "contact_agreement": ".0%"}
     lines = [
         [
             f"{row['command_m_s']:g}",
@@ -21,7 +23,7 @@ def speeds_table(rows: list[Figures]) -> Table:
         ]
         for row in rows
     ]
-    return Table(["Command (m/s)", "Speed", "RMSE", "Cost", "Pos. work", "On clock", "Gait, Hz", ""], lines)
+    return Table(["m/s", "Speed", "RMSE", "Cost", "Pos.", "Abs.", "On clock", "Gait, Hz", ""], lines)
 
 
 def _ramp_table(ramp: Figures) -> Table:
@@ -37,5 +39,7 @@ def _ramp_table(ramp: Figures) -> Table:
 
 def detail_tables(figures: Figures) -> list[Table]:
     tables = [speeds_table(figures["by_speed"])]
-    tables += [crossings_table(figures["terrains"])] if figures["terrains"] else []
+    ours = {name: figures[name] for name in (BLIND, MIXED) if figures[name]}
+    groups = [figures["terrains"] | ours, *figures["faster_terrains"].values()]
+    tables += [crossings_table(results) for results in groups if results]
     return tables + ([_ramp_table(figures["speed_ramp"])] if figures["speed_ramp"] else [])
