@@ -15,6 +15,7 @@ from qw_jax.recipes.home import rewards
 from qw_jax.recipes.home.footing import FootingTask
 from qw_jax.recipes.home.house import draw_obstacle
 from qw_jax.recipes.home.recipe import HOME
+from qw_jax.recipes.home.trim import Trim
 from qw_jax.robots.robot import load_robot
 from qw_jax.terrain.stairs import Stairs
 
@@ -121,14 +122,16 @@ def test_it_reads_only_the_joints_and_the_imu():
 
 @pytest.mark.parametrize("speed_m_s", [0.05, 0.2, 1.0])
 def test_a_whole_landing_costs_the_same_however_the_steps_cut_it(speed_m_s):
-    def cost(first_gap_m):
+    def cost(first_gap_m, riser_m=0.0):
         gaps = first_gap_m - speed_m_s * DT_S / 4 * np.arange(400).reshape(100, 4, 1)
         steps = (SimpleNamespace(gap_m=gap, rise_m_s=-speed_m_s + 0 * gap, slide_m_s=0 * gap) for gap in gaps)
-        moments = (SimpleNamespace(robot=GO2, dt_s=DT_S, command=np.zeros(3), substeps=each) for each in steps)
+        still = {"robot": GO2, "dt_s": DT_S, "command": np.zeros(3), "velocity": np.zeros(3)}
+        moments = (SimpleNamespace(**still, substeps=each, clearance_m=each.gap_m[-1] - riser_m) for each in steps)
         return sum(map(rewards.landing_speed, moments))
 
-    pseudo_huber = 2 * 0.6**2 * (np.sqrt(1 + (speed_m_s / 0.6) ** 2) - 1)
+    pseudo_huber = 2 * 0.5**2 * (np.sqrt(1 + (speed_m_s / 0.5) ** 2) - 1)
     assert [cost(0.03), cost(0.0437)] == pytest.approx([pseudo_huber] * 2, rel=1e-3)
+    assert cost(0.03, riser_m=0.05) == 0
 
 
 @pytest.mark.parametrize("command", [(0.5, 0, 0), (-0.3, 0, 0), (0, 0.4, 0), (0, 0, 0.5), (1.5, 0.2, -1)])
@@ -148,3 +151,20 @@ def test_standing_misses_the_whole_of_every_command(command):
 )
 def test_settings_that_do_not_go_together_are_refused(refused, flags, words):
     assert words in refused("train", "home", *flags)
+
+
+@pytest.mark.parametrize(("gain", "made"), [(0.75, 1.0), (1.3, 1.0), (0.4, 0.6), (0.0, 0.0)])
+def test_the_trim_makes_up_for_a_robot_that_lags_or_hurries_within_its_limits(gain, made):
+    trim, asked = Trim(HOME.controller, GO2), jnp.array([0.5, -0.3, 0.6])
+
+    def step(carry, command):
+        state, velocity = carry
+        state = trim.receive(state, {"command": command, "gyro": velocity})
+        given = trim.limit_command(state, command)
+        faster = velocity + DT_S / 0.3 * (gain * given - velocity)
+        return (trim.remember(state, {"velocity": velocity}), faster), (velocity, given)
+
+    commands = jnp.tile(asked, (1001, 1)).at[-1].set(0)
+    _, (velocities, given) = jax.lax.scan(step, (trim.init(None), jnp.zeros(3)), commands)
+    np.testing.assert_allclose(velocities[-1], made * asked, atol=1e-3)
+    assert np.max(given / asked) <= 1.5 + 1e-6 and not given[-1].any()

@@ -90,13 +90,13 @@ class DialSettings:
 
 @settings
 class AlarmSettings:
-    threshold: Share = 0.6
+    threshold: Share = 0.5
     """In automatic mode, the dial falls to 0 once the encoder gives a stumble, a step or a shove this chance."""
     hold_s: NonNegative = 1.2
     """It stays there for this long after the last trouble,"""
     fade_s: Positive = 0.5
     """and rises back to 1 in this time."""
-    hurry: NonNegative = 0.25
+    hurry: NonNegative = 0.4
     """With the dial at 0, the gait clock runs faster by this share."""
 
 

@@ -141,7 +141,7 @@ class Courses:
 class House:
     """Sills, steps and stairs, at most this tall, and shoves. The other episodes have the recipe's usual ground."""
 
-    obstacle_share: Share = 0.3
+    obstacle_share: Share = 0.33
     """The share of episodes that start before a sill, a step or stairs."""
     sill_m: NonNegative = 0.07
     """Height of a sill."""
@@ -153,7 +153,7 @@ class House:
     """The speed at which the robot is steered over them."""
     shove_m_s: NonNegativeSpan = (0.9, 2.0)
     """A sudden change of the trunk's velocity."""
-    shove_every_s: Positive = 9.0
+    shove_every_s: Positive = 7.0
     """Mean time between shoves."""
     least_tracking: NonNegative = 0.9
     """The obstacles grow while the two tracking rewards add up to this,"""

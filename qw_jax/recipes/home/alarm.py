@@ -5,13 +5,17 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from qw_jax.control import mirror
+from qw_jax.control.mirror import Features
 from qw_jax.control.settings import AlarmSettings
 from qw_jax.control.terms import Percept
 from qw_jax.recipes.multigait.encoder import Encoder
 from qw_jax.recipes.shared.clock import SteadyClock
 from qw_jax.recipes.shared.dial import Dial
+
+TENTS = 8
 
 
 class Footing(NamedTuple):
@@ -57,6 +61,18 @@ class AlarmDial(Dial):
 
 class AlarmClock(SteadyClock):
     """It hurries at the dial's sturdy end, where quick steps catch a stumble."""
+
+    def features(self, state: jax.Array, now: Percept) -> Features:
+        """Besides the waves, a row of tents over the front legs' swings for each end of the dial.
+
+        The shape of a swing is then nearly linear in the inputs, and the two ends' shapes do not disturb each other.
+        """
+        phases, stepping = self.legs(state, now)
+        tents = [jnp.maximum(1 - jnp.abs(phases[:2] * (TENTS / np.pi) - (i + 0.5)), 0) for i in range(TENTS)]
+        swings, quietness = 2 * stepping * jnp.concatenate(tents), _quietness(self.settings.alarm, now.carry[Dial.name])
+        sides = mirror.chain([mirror.swaps(np.array([1, 0]))] * TENTS)
+        ends = (Features(share * swings, sides) for share in (quietness, 1 - quietness))
+        return mirror.join(super().features(state, now), *ends)
 
     def frequency_hz(self, now: Percept) -> jax.Array:
         alarm, gait = self.settings.alarm, self.settings.gait

@@ -5,7 +5,7 @@ from qw_jax.learn.settings import PPOSettings
 from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.settings import Commands, Curriculum, Hardware, House, Randomisation, Sturdy, TaskSettings
 
-NOISE = {"landing_speed": -250.0, "sinking_speed": -1.5}
+NOISE = {"landing_speed": -280.0, "sinking_speed": -1.5}
 
 HOME = Recipe(
     recipe="home",
@@ -21,8 +21,8 @@ HOME = Recipe(
         switches=False,
         gyro=True,
         impatience=False,
-        gait=Gait(frequency_hz=1.5, swing_share=0.47),
-        longest_stride_m=0.65,
+        gait=Gait(frequency_hz=1.4, swing_share=0.48),
+        longest_stride_m=0.62,
         joint_speed_rad_s=10.0,
         encoder=EncoderSettings(history=10, hidden=(128, 64), latent=8),
         dial=DialSettings(),
@@ -34,12 +34,18 @@ HOME = Recipe(
     task=TaskSettings(
         speed_tolerance=0.1,
         yaw_tolerance=0.15,
-        swing_height_m=0.03,
+        swing_height_m=0.029,
         clip_reward=False,
         terminations=("tilted", "sunk", "chin_down"),
     ),
     commands=Commands(
-        vx=(-0.8, 1.7), vy=(-0.75, 0.75), yaw_rate=(-1.0, 1.0), standing_share=0.07, slowest_m_s=0.2, every_s=4.0
+        vx=(-0.8, 1.7),
+        vy=(-0.75, 0.75),
+        yaw_rate=(-1.0, 1.0),
+        standing_share=0.07,
+        straight_share=0.65,
+        slowest_m_s=0.2,
+        every_s=4.0,
     ),
     randomisation=Randomisation(
         payload_kg=(-1.0, 3.0),
@@ -62,7 +68,7 @@ HOME = Recipe(
         "track_speed": 3.0,
         "track_yaw": 1.5,
         "command_miss": -4.0,
-        "swing_arc": -0.7,
+        "swing_arc": -1.5,
         "low_step": -6.0,
         "low_chin": -8.0,
         "low_swing": -0.1,
@@ -70,8 +76,8 @@ HOME = Recipe(
         "stand_still": -0.3,
         "crouch": -25.0,
         "pose": -0.1,
-        "splay": -0.5,
-        "tilt": -5.0,
+        "splay": -1.0,
+        "tilt": -25.0,
         "vertical_speed": -1.0,
         "roll_pitch_rate": -0.05,
         "torque": -1e-4,
@@ -83,28 +89,43 @@ HOME = Recipe(
         "landing_speed": -3.0,
     },
     curriculum=Curriculum(
-        rewards=NOISE | {"loudness": -2.0, "low_step": -25.0, "command_miss": -7.0, "alive": 13.0},
+        rewards=NOISE
+        | {
+            "loudness": -1.5,
+            "low_step": -36.0,
+            "foot_slip": -1.0,
+            "swing_arc": -2.5,
+            "command_miss": -8.0,
+            "alive": 15.0,
+        },
         threshold=1.0,
-        ramp_iterations=500,
+        ramp_iterations=1000,
         least_following=0.5,
     ),
     sturdy=Sturdy(
         rewards=dict.fromkeys(NOISE, 0.01)
         | {
-            "swing_arc": 0.04,
-            "low_step": 0.12,
+            "swing_arc": 0.02,
+            "low_step": 0.08,
+            "foot_slip": 0.1,
             "command_miss": 0.6,
-            "low_swing": 25.0,
-            "tilt": 0.2,
+            "low_swing": 30.0,
+            "tilt": 0.04,
             "vertical_speed": 0.3,
             "stand_still": 0.3,
         }
         | {"joint_acceleration": 0.3, "target_change": 0.4, "pose": 0.3},
-        swing_height=5.3,
-        noise=2.2,
+        swing_height=5.5,
+        noise=2.5,
     ),
     ppo=PPOSettings(
-        discount=0.98, initial_std=0.4, entropy=0.003, std_learning_rate=2.2e-3, reward_scale=1.0, encoder_updates=8
+        discount=0.98,
+        gae_lambda=0.9,
+        initial_std=0.4,
+        entropy=0.0025,
+        std_learning_rate=2.2e-3,
+        reward_scale=1.0,
+        encoder_updates=8,
     ),
 )
 RECIPES = {HOME.recipe: (HOME, "Ours: a Go2 that is quiet on a floor, and turns sturdy for stairs and shoves.")}

@@ -4,13 +4,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qw_jax.recipes.shared.clock import pace_m_s
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward
 
 TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
 SLOWEST_M_S = 0.3  # a miss is divided by no less
-GIVE = 0.033  # in leg lengths: how far a soft foot or a carpet may sink
-SOFT_M_S = 0.6  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
+GIVE = 0.035  # in leg lengths: how far a soft foot or a carpet may sink
+FIRM_SHARE = 0.2  # the weight of a floor with no give, where the mean floor's is 1
+SOFT_M_S = 0.5  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
 STROLL_M_S = 0.75  # under a faster command a landing costs less, or lagging that command would pay
 TOP_OF_SWING = (0.25, 0.42)
 TALL = 1.12  # of the standing height
@@ -30,10 +32,15 @@ def landing_speed(m: Moment) -> jax.Array:
     """`touchdown_speed`, averaged over the heights at which a soft foot or a carpet may begin to touch."""
     give_m, steps = GIVE * m.robot.leg_length_m, m.substeps
     after_m = steps.gap_m + steps.rise_m_s * (m.dt_s / len(steps.gap_m))
-    crossed = jnp.maximum(jnp.clip(steps.gap_m, 0, give_m) - jnp.clip(after_m, 0, give_m), 0) / give_m
+    # The share of floors that lie lower. Deep ones count more, since a foot that is slow there stays slow.
+    before, after = (jnp.clip(gap_m / give_m, 0, 1) for gap_m in (steps.gap_m, after_m))
+    crossed = jnp.maximum(before - after, 0) * (FIRM_SHARE + (1 - FIRM_SHARE) * (before + after))
     squared = steps.rise_m_s**2 + steps.slide_m_s**2
-    cost = jnp.sum(crossed * 2 * SOFT_M_S * (jnp.sqrt(squared + SOFT_M_S**2) - SOFT_M_S))
-    return cost / jnp.maximum(jnp.sum(m.command[:2] ** 2) / STROLL_M_S**2, 1)
+    # Nobody can meet an unseen riser softly, or catch a shove, and their cost would drown that of the other landings.
+    on_floor = m.clearance_m > steps.gap_m[-1] - give_m
+    steady = jnp.linalg.norm(m.velocity[:2] - m.command[:2]) < STROLL_M_S
+    cost = steady * jnp.sum(on_floor * crossed * 2 * SOFT_M_S * (jnp.sqrt(squared + SOFT_M_S**2) - SOFT_M_S))
+    return cost / jnp.maximum(pace_m_s(m.command) / STROLL_M_S, 1) ** 2
 
 
 @reward

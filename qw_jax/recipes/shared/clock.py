@@ -14,6 +14,14 @@ from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.terms import TaskTerm
 
 
+SIDESTEP_SHARE = 0.55  # of the longest stride, since legs that step further to the side would meet
+
+
+def pace_m_s(command: jax.Array) -> jax.Array:
+    """The forward speed that takes as much of the legs' reach as this command does."""
+    return jnp.sqrt(command[0] ** 2 + (command[1] / SIDESTEP_SHARE) ** 2)
+
+
 def wrap(strides: jax.Array) -> jax.Array:
     return strides - jnp.floor(strides)
 
@@ -70,7 +78,7 @@ class SteadyClock(ClockTerm):
     def frequency_hz(self, now: Percept) -> Any:
         assert self.settings.gait
         usual_hz, longest_m = self.settings.gait.frequency_hz, self.settings.longest_stride_m
-        return jnp.maximum(jnp.sqrt(jnp.sum(now.command[:2] ** 2)) / longest_m, usual_hz) if longest_m else usual_hz
+        return jnp.maximum(pace_m_s(now.command) / longest_m, usual_hz) if longest_m else usual_hz
 
     def update(self, state: jax.Array, now: Percept) -> jax.Array:
         return wrap(state + self.frequency_hz(now) / self.settings.rate_hz)
