@@ -13,7 +13,7 @@ from qw_jax.tasks.settings import Courses, Curriculum, House
 SMOOTHING = 0.05  # a new iteration's share of the running mean
 FIRST_SPEED_LEVEL = 0.3
 FOLLOWING_MARGIN = 0.05  # this far from `least_following`, the weights move at their full pace
-LEAST_HEADWAY = 0.65  # over platforms and gaps, as a share of the commanded speed
+LEAST_HEADWAY = 0.65  # over edges, as a share of the commanded speed
 
 
 def headway(among_edges: jax.Array, moment: Moment) -> dict[str, jax.Array]:

@@ -6,6 +6,26 @@ from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.settings import Commands, Curriculum, Hardware, House, Randomisation, Sturdy, TaskSettings
 
 NOISE = {"landing_speed": -280.0, "sinking_speed": -1.5}
+# These grow with the noise terms, or dragging a foot, lagging, a false alarm or a fall would be a way out of them.
+NO_WAY_OUT = {
+    "loudness": -1.5,
+    "low_step": -36.0,
+    "foot_slip": -1.0,
+    "swing_arc": -2.5,
+    "command_miss": -8.0,
+    "alive": 15.0,
+}
+
+# Factors with the dial at 0. The quiet arc sinks slowly, and a sturdy foot keeps high for as long as it can.
+HIGH_STEPPING = {"swing_arc": 0.02, "low_step": 0.08, "foot_slip": 0.1, "command_miss": 0.6, "low_swing": 30.0}
+FREE_TO_MOVE = {
+    "tilt": 0.04,
+    "vertical_speed": 0.3,
+    "stand_still": 0.3,
+    "joint_acceleration": 0.3,
+    "target_change": 0.4,
+    "pose": 0.3,
+}
 
 HOME = Recipe(
     recipe="home",
@@ -28,13 +48,13 @@ HOME = Recipe(
         dial=DialSettings(),
         alarm=AlarmSettings(),
         acceleration_m_s2=2.5,
-        trim_s=1.0,
+        trim_s=0.7,
         observations=("turn_lag",),
     ),
     task=TaskSettings(
         speed_tolerance=0.1,
         yaw_tolerance=0.15,
-        swing_height_m=0.029,
+        swing_height_m=0.03,
         clip_reward=False,
         terminations=("tilted", "sunk", "chin_down"),
     ),
@@ -74,7 +94,7 @@ HOME = Recipe(
         "low_swing": -0.1,
         "contact_match": 1.0,
         "stand_still": -0.3,
-        "crouch": -25.0,
+        "posture": -25.0,
         "pose": -0.1,
         "splay": -1.0,
         "tilt": -25.0,
@@ -88,36 +108,8 @@ HOME = Recipe(
         "joint_acceleration": -2e-7,
         "landing_speed": -3.0,
     },
-    curriculum=Curriculum(
-        rewards=NOISE
-        | {
-            "loudness": -1.5,
-            "low_step": -36.0,
-            "foot_slip": -1.0,
-            "swing_arc": -2.5,
-            "command_miss": -8.0,
-            "alive": 15.0,
-        },
-        threshold=1.0,
-        ramp_iterations=1000,
-        least_following=0.5,
-    ),
-    sturdy=Sturdy(
-        rewards=dict.fromkeys(NOISE, 0.01)
-        | {
-            "swing_arc": 0.02,
-            "low_step": 0.08,
-            "foot_slip": 0.1,
-            "command_miss": 0.6,
-            "low_swing": 30.0,
-            "tilt": 0.04,
-            "vertical_speed": 0.3,
-            "stand_still": 0.3,
-        }
-        | {"joint_acceleration": 0.3, "target_change": 0.4, "pose": 0.3},
-        swing_height=5.5,
-        noise=2.5,
-    ),
+    curriculum=Curriculum(rewards=NOISE | NO_WAY_OUT, threshold=1.0, ramp_iterations=1000, least_following=0.5),
+    sturdy=Sturdy(rewards=dict.fromkeys(NOISE, 0.01) | HIGH_STEPPING | FREE_TO_MOVE, swing_height=5.4, noise=2.5),
     ppo=PPOSettings(
         discount=0.98,
         gae_lambda=0.9,

@@ -10,12 +10,12 @@ from qw_jax.tasks.rewards import reward
 
 TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
 SLOWEST_M_S = 0.3  # a miss is divided by no less
-GIVE = 0.035  # in leg lengths: how far a soft foot or a carpet may sink
+GIVE = 0.039  # in leg lengths: how far a soft foot or a carpet may sink
 FIRM_SHARE = 0.2  # the weight of a floor with no give, where the mean floor's is 1
 SOFT_M_S = 0.5  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
 STROLL_M_S = 0.75  # under a faster command a landing costs less, or lagging that command would pay
 TOP_OF_SWING = (0.25, 0.42)
-TALL = 1.12  # of the standing height
+TALL = (1.12, 1.19)  # of the standing height
 CHIN_ROOM = 0.15  # in leg lengths
 
 
@@ -32,7 +32,7 @@ def landing_speed(m: Moment) -> jax.Array:
     """`touchdown_speed`, averaged over the heights at which a soft foot or a carpet may begin to touch."""
     give_m, steps = GIVE * m.robot.leg_length_m, m.substeps
     after_m = steps.gap_m + steps.rise_m_s * (m.dt_s / len(steps.gap_m))
-    # The share of floors that lie lower. Deep ones count more, since a foot that is slow there stays slow.
+    # Each height counts by how fast the foot passes it. The upper ones count most, as they are where soft feet touch.
     before, after = (jnp.clip(gap_m / give_m, 0, 1) for gap_m in (steps.gap_m, after_m))
     crossed = jnp.maximum(before - after, 0) * (FIRM_SHARE + (1 - FIRM_SHARE) * (before + after))
     squared = steps.rise_m_s**2 + steps.slide_m_s**2
@@ -58,9 +58,10 @@ def low_chin(m: Moment) -> jax.Array:
 
 
 @reward
-def crouch(m: Moment) -> jax.Array:
-    """How far the trunk is under a tall stance, which keeps the head and the knees off the edges, as a share of it."""
-    return jnp.maximum(TALL - m.height_m / m.robot.standing_height_m, 0)
+def posture(m: Moment) -> jax.Array:
+    """How far the trunk is from a tall stance. Lower, the chin meets a step; higher, the legs have no reach left."""
+    share = m.height_m / m.robot.standing_height_m
+    return jnp.abs(share - jnp.clip(share, *TALL))
 
 
 @reward

@@ -13,7 +13,6 @@ from qw_jax.control.terms import ObservationTerm, Percept
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.terms import TaskTerm
 
-
 SIDESTEP_SHARE = 0.55  # of the longest stride, since legs that step further to the side would meet
 
 
