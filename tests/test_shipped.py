@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from conftest import run_qw
 
+import qw_jax
 from qw_jax.evaluation.crossing import crossings
 from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.jobs import PolicySpec
@@ -89,3 +90,19 @@ def test_it_goes_through_its_gaits_and_back_and_then_stands(name):
     trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)
     assert not trace.fell.any() and (trace.outputs["gait"][1000:12000].max(axis=0) == 1).sum() > 1
     assert trace.after(13.5).contact.all() and np.abs(trace.after(13.5).velocity).max() < 0.05
+
+
+def test_go2_home_is_quiet_on_a_floor_and_sturdy_on_stairs_and_in_a_shove():
+    parts = ["shove", "sill", "stairs_up", "stairs_down"]
+    field = qw_jax.evaluate("go2-home", seed=7, runs=3, only=parts)
+    assert field["verdict"]["passed"] and [field[f"success_{part}"] for part in parts] == [1] * 4
+    for part in parts[1:]:
+        row = field["field"][part][part]
+        assert row["dial_before"] > 0.95 and row["dial_on"] < 0.6 and row["dial_after"] > 0.9
+    assert field["field"]["shove"]["shove"]["lowest_dial"] == 0
+    quiet, sturdy = (
+        Evaluator(open_policy("go2-home"), 7, Conditions(latency_ms=20, sensor_noise=1, quiet=dial)).walk(0.5, 1)[0]
+        for dial in (None, 0)
+    )
+    assert quiet["speed_m_s"] == pytest.approx(0.5, rel=0.1) and quiet["steps_per_s"] > 1.2
+    assert sturdy["touchdown_m_s"] > 2 * quiet["touchdown_m_s"]

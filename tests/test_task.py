@@ -134,7 +134,9 @@ def gather():
     env = make_task(replace(QUIET, task=replace(QUIET.task, episode_s=0.4)), AIBO)
 
     def rollout(robots):
-        twitch = Agent(lambda obs: obs, Gaussian(24).noise, lambda obs, noise: (0 * noise, 0.1 * noise))
+        twitch = Agent(
+            lambda obs: obs, lambda state, obs: state, Gaussian(24).noise, lambda obs, noise: (0 * noise, 0.1 * noise)
+        )
         return roll_out(env, twitch, None, robots, 24)
 
     return jax.jit(lambda: reset_envs(env, KEYS[0], 16, None))(), jax.jit(rollout, compiler_options=compiler_options())
@@ -180,7 +182,10 @@ def test_balls_come_as_often_with_any_horizon(horizon):
         def step(self, state, action, params):
             return Transition(state, 0.0, jnp.array(False), jnp.array(False), {})
 
-    idle, task = Agent(lambda obs: obs, Gaussian(1).noise, lambda obs, noise: (noise, noise)), Counting()
+    idle, task = (
+        Agent(lambda obs: obs, lambda state, obs: state, Gaussian(1).noise, lambda obs, noise: (noise, noise)),
+        Counting(),
+    )
     robots = jax.jit(lambda: reset_envs(task, KEYS[0], 2000, None))()
     robots = robots._replace(steps_left=robots.steps_left * 0 + 10**6)
     hits = jax.jit(lambda: roll_out(task, idle, None, robots, horizon)[0].state[1])()
