@@ -18,7 +18,7 @@ lowered_iteration = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" 
 
 @pytest.mark.parametrize(
     ("recipe", "engine", "platform"),
-    [("quiet", "mjx", "tpu"), ("eg", "fused", "cuda"), ("multigait-dial", "fused", "tpu")],
+    [("quiet", "mjx", "tpu"), ("eg", "fused", "cuda"), ("multigait-dial", "fused", "tpu"), ("home", "fused", "cuda")],
 )
 def test_a_whole_iteration_lowers(recipe, engine, platform):
     text = lowered_iteration(recipe, platform, engine).as_text()

@@ -144,7 +144,8 @@ def test_standing_misses_the_whole_of_every_command(command):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--controller.encoder", "false"], "An alarm needs"),
+        (["--controller.dial", "false"], "An alarm needs"),
+        (["--controller.encoder", "false", "--controller.alarm", "false"], "trim_s goes by"),
         (["--courses.step-m", "0.1"], "courses and house"),
         (["--house.step-m", "-1"], "house.step_m"),
     ],
