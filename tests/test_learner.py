@@ -85,7 +85,8 @@ def test_a_student_copies_its_teacher_and_an_encoder_finds_the_velocity_in_its_w
     actor, state, _ = trained(task, 3 + 7, Gaussian(3), Estimation(NETWORKS, 3, SETTINGS), distance)
     past = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
     obs = jax.vmap(task.observe)((None, past))
-    estimate = Estimate.of(NETWORKS["encoder"].forward(within(state.encoder.weights, "encoder"), obs["window"]))
+    output = NETWORKS["encoder"].forward(within(state.encoder.weights, "encoder"), obs["window"])
+    estimate = Estimate.of(output, NETWORKS)
     assert np.abs(estimate.velocity - obs["velocity"]).mean() < 0.03
     seen = Estimation(NETWORKS, 3, SETTINGS).perceiver(state.encoder.weights)(obs)["actor"]
     assert np.abs(actor(seen) - past[:, ::-1]).mean() < 0.25

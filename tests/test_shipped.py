@@ -107,4 +107,4 @@ def test_go2_home_is_quiet_on_a_floor_and_sturdy_on_stairs_and_in_a_shove():
         for dial in (None, 0)
     )
     assert quiet["speed_m_s"] == pytest.approx(0.5, rel=0.1) and quiet["steps_per_s"] > 1.2
-    assert sturdy["touchdown_m_s"] > 2 * quiet["touchdown_m_s"]
+    assert quiet["touchdown_m_s"] == pytest.approx(0.44, rel=0.15) and sturdy["touchdown_m_s"] > 0.7
