@@ -8,7 +8,9 @@ import numpy as np
 from qw_jax.evaluation.commands import ACCELERATION_M_S2, steered
 from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.measures import joint_power_w
+from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.tables import Figures, Table, gait_mix, number, spread
+from qw_jax.evaluation.trace import Trace
 from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
 from qw_jax.terrain.protocol.mixed import Mixed
 
@@ -19,6 +21,31 @@ CHECK_EVERY_S = 0.2
 TRIES_AT_ONCE = 25
 PACE_SAMPLES = 100
 OUTCOMES = ("crossed", "fell", "strayed", "stuck", "late")
+
+
+class Referee:
+    """Decides how each try ends. `outcomes` and `seconds` are filled in place, and an open try has no outcome."""
+
+    def __init__(self, simulation: Simulation, end_m: float, limits_s: np.ndarray, scale: float = 1.0) -> None:
+        self.simulation, self.end_m, self.limits_s, self.scale = simulation, end_m, limits_s, scale
+        self.outcomes, self.seconds = np.full(len(limits_s), "", object), np.zeros(len(limits_s))
+        # Where and when each last gained ground.
+        self._mark_m, self._mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(limits_s))
+
+    def judge(self, trace: Trace) -> None:
+        """After each stretch of the simulation."""
+        going, (x, y), now_s = self.outcomes == "", self.simulation.qpos[:, :2].T, self.simulation.time_s
+        self.seconds[going] = now_s
+        gained = x > self._mark_m + self.scale * STUCK_M
+        self._mark_m[gained], self._mark_s[gained] = x[gained], now_s
+        decided = {
+            "fell": trace.fell,
+            "strayed": np.abs(y) > min(self.scale, 1) * COURSE_WIDTH_M / 2,
+            "crossed": (trace.foot_position[-1, ..., 0] > self.end_m).all(axis=-1),
+            "stuck": self.seconds - self._mark_s >= STUCK_S,
+            "late": self.seconds >= self.limits_s,
+        }
+        self.outcomes[going] = np.select(list(decided.values()), list(decided), "")[going]
 
 
 def crossings(
@@ -38,26 +65,15 @@ def crossings(
     paces = np.mean([1 / speeds_at(np.full(len(tries), x)) for x in np.linspace(0, end_m, PACE_SAMPLES)], axis=0)
     limits_s = TIME_LIMIT_SHARE * (speeds / ACCELERATION_M_S2 + end_m * paces)
     start_m, work_j = simulation.qpos[:, 0].copy(), np.zeros(len(tries))
-    outcomes = np.full(len(tries), "", object)
-    seconds = np.zeros(len(tries))
-    mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))  # where and when each last gained ground
+    referee = Referee(simulation, end_m, limits_s)
+    outcomes, seconds = referee.outcomes, referee.seconds
     gait_steps = np.zeros((len(tries), len(evaluator.gait_names)))
     stride_sum = np.zeros(len(tries))
     while (going := outcomes == "").any():
         trace = simulation.run(lambda now: steered(now, speeds_at(now.qpos[:, 0])), CHECK_EVERY_S)
         work_j += going * np.abs(joint_power_w(trace)).sum(axis=(0, 2)) * trace.dt_s
-        x, y = simulation.qpos[:, :2].T
-        seconds[going] = simulation.time_s
-        gained = x > mark_m + STUCK_M
-        mark_m[gained], mark_s[gained] = x[gained], simulation.time_s
-        decided = {
-            "fell": trace.fell,
-            "strayed": np.abs(y) > COURSE_WIDTH_M / 2,
-            "crossed": (trace.foot_position[-1, ..., 0] > end_m).all(axis=-1),
-            "stuck": seconds - mark_s >= STUCK_S,
-            "late": seconds >= limits_s,
-        }
-        outcomes[going] = np.select(list(decided.values()), list(decided), "")[going]
+        referee.judge(trace)
+        x = simulation.qpos[:, 0]
         simulation.stop(outcomes != "")
         if "gait" in trace.outputs:
             on_course = going & (x > COURSE_START_M) & (x < end_m)

@@ -9,7 +9,6 @@ from qw_jax.evaluation.commands import steered
 from qw_jax.evaluation.evaluator import Evaluator, finite
 from qw_jax.evaluation.tables import Figures
 from qw_jax.terrain.protocol.house import Steps
-from qw_jax.terrain.protocol.layout import COURSE_WIDTH_M
 
 STRIDE_M = 0.4  # starts are spread over this, so that the feet meet the edge in every part of a stride
 HEADING_ERROR_DEG = 5.0
@@ -41,26 +40,15 @@ def obstacle_tries(
     simulation.turn(np.radians(HEADING_ERROR_DEG) * (2 * evenly(tries, evaluator.seed, 1) - 1))
     end_m = last_m + scale * PAST_M
     way_m = end_m - simulation.foot_position[..., 0].min(axis=1)
-    limits_s = time_limit_s(way_m, speed)
+    referee = crossing.Referee(simulation, end_m, time_limit_s(way_m, speed), scale)
 
-    outcomes = np.full(len(tries), "", object)
-    seconds, reached_m = np.zeros((2, len(tries)))
-    mark_m, mark_s = simulation.qpos[:, 0].copy(), np.zeros(len(tries))  # where and when each last gained ground
+    outcomes, seconds, reached_m = referee.outcomes, referee.seconds, np.zeros(len(tries))
     dial_sums, dial_counts = np.zeros((2, len(DIAL_PLACES), len(tries)))
     while len(simulation.running):
         trace = simulation.run(lambda now: steered(now, np.full(len(tries), speed)), crossing.CHECK_EVERY_S)
-        going, (x, y), feet_m = outcomes == "", simulation.qpos[:, :2].T, trace.foot_position[-1, ..., 0]
-        seconds[going], reached_m[going] = simulation.time_s, x[going] - first_m
-        gained = x > mark_m + scale * crossing.STUCK_M
-        mark_m[gained], mark_s[gained] = x[gained], simulation.time_s
-        decided = {
-            "fell": trace.fell,
-            "strayed": np.abs(y) > min(scale, 1) * COURSE_WIDTH_M / 2,
-            "crossed": feet_m.min(axis=1) > end_m,
-            "stuck": seconds - mark_s >= crossing.STUCK_S,
-            "late": seconds >= limits_s,
-        }
-        outcomes[going] = np.select(list(decided.values()), list(decided), "")[going]
+        going, feet_m = outcomes == "", trace.foot_position[-1, ..., 0]
+        reached_m[going] = simulation.qpos[going, 0] - first_m
+        referee.judge(trace)
         walks_on = np.zeros(len(tries), bool)
         if "quietness" in trace.outputs:  # a robot that has crossed walks on, only to show where its dial goes
             gap_m = (first_m - feet_m.max(axis=1)) / scale

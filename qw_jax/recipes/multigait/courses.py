@@ -12,6 +12,7 @@ from qw_jax.control.terms import Percept
 from qw_jax.physics.state import Body
 from qw_jax.recipes.multigait.encoder import speed_miss
 from qw_jax.robots.robot import Robot
+from qw_jax.tasks.curriculum import headway
 from qw_jax.tasks.events import Event
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.randomisation import uniform
@@ -78,7 +79,5 @@ class CourseTask(TaskTerm):
         ]
 
     def metrics(self, moment: Moment, state: EnvState) -> dict[str, jax.Array]:
-        course, command = _course(state), moment.command[:2]
-        way = (course.step_m + course.depth_m > 0) * command / jnp.maximum(jnp.linalg.norm(command), 0.1)
-        made_m_s = jnp.sum(way * moment.velocity[:2])
-        return {"asked_over_edges_m_s": jnp.sum(way * command), "made_over_edges_m_s": made_m_s}
+        course = _course(state)
+        return headway(course.step_m + course.depth_m > 0, moment)
