@@ -115,8 +115,8 @@ def success(records: Sequence[Figures]) -> Figures:
     }
 
 
-def batches(tries: int) -> list[range]:
-    return [range(first, min(first + TRIES_AT_ONCE, tries)) for first in range(0, tries, TRIES_AT_ONCE)]
+def batches(tries: int, at_once: int = TRIES_AT_ONCE) -> list[range]:
+    return [range(first, min(first + at_once, tries)) for first in range(0, tries, at_once)]
 
 
 def cross_terrain(evaluator: Evaluator, terrain: str, tries: int, speed_m_s: float | None) -> Figures:

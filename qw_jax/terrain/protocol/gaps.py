@@ -1,6 +1,7 @@
 """The protocol's gaps."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -20,18 +21,34 @@ GAP_DEPTH_M = 0.10
 GAP_SHIFT_M = 0.15  # the most that a gap lies off even spacing
 
 
-class Gaps(ProtocolCourse):
-    """Trenches across the whole course, each a random way off even spacing."""
+class Trenches(NamedTuple):
+    """Gaps across a level floor, each a random way off even spacing."""
 
-    @cached_property
-    def _edges_m(self) -> np.ndarray:
-        centres = COURSE_START_M + (np.arange(GAPS) + 0.5) * COURSE_LENGTH_M / GAPS
-        centres += self.rng().uniform(-GAP_SHIFT_M, GAP_SHIFT_M, GAPS)
-        return np.add.outer(centres, [-GAP_WIDTH_M / 2, GAP_WIDTH_M / 2]).ravel()
+    edges_m: np.ndarray
 
-    def geoms(self, spec: mujoco.MjSpec) -> list[Geom]:
-        solid_m = np.r_[-FAR_M, self._edges_m, FAR_M].reshape(-1, 2)
+    @staticmethod
+    def draw(rng: np.random.Generator, start_m: float, length_m: float, count: int) -> "Trenches":
+        centres = start_m + (np.arange(count) + 0.5) * length_m / count
+        centres += rng.uniform(-GAP_SHIFT_M, GAP_SHIFT_M, count)
+        return Trenches(np.add.outer(centres, [-GAP_WIDTH_M / 2, GAP_WIDTH_M / 2]).ravel())
+
+    def floor(self, end_m: float) -> list[Geom]:
+        solid_m = np.r_[-FAR_M, self.edges_m, end_m].reshape(-1, 2)
         return [plane(-GAP_DEPTH_M), *(slab((start, 0), (end, 0)) for start, end in solid_m)]
 
+    def height(self, x: np.ndarray) -> np.ndarray:
+        return -GAP_DEPTH_M * (np.searchsorted(self.edges_m, x) % 2)
+
+
+class Gaps(ProtocolCourse):
+    """Trenches over the whole course."""
+
+    @cached_property
+    def _trenches(self) -> Trenches:
+        return Trenches.draw(self.rng(), COURSE_START_M, COURSE_LENGTH_M, GAPS)
+
+    def geoms(self, spec: mujoco.MjSpec) -> list[Geom]:
+        return self._trenches.floor(FAR_M)
+
     def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return -GAP_DEPTH_M * (np.searchsorted(self._edges_m, x) % 2)
+        return self._trenches.height(x)

@@ -5,9 +5,9 @@ from functools import cached_property
 import mujoco
 import numpy as np
 
-from qw_jax.terrain.geometry import Geom, plane
-from qw_jax.terrain.protocol.gaps import GAP_DEPTH_M, GAP_SHIFT_M, GAP_WIDTH_M
-from qw_jax.terrain.protocol.layout import COURSE_START_M, FAR_M, ProtocolCourse, slab
+from qw_jax.terrain.geometry import Geom
+from qw_jax.terrain.protocol.gaps import Trenches
+from qw_jax.terrain.protocol.layout import COURSE_START_M, FAR_M, ProtocolCourse
 from qw_jax.terrain.protocol.platforms import PLATFORM_HEIGHT_M, Tiling
 from qw_jax.terrain.protocol.scattered import HEIGHTS_M
 
@@ -24,19 +24,17 @@ class Mixed(ProtocolCourse):
     end_m = COURSE_START_M + len(OBSTACLES) * (LEVEL_M + OBSTACLE_M) + LEVEL_M
 
     @cached_property
-    def _layout(self) -> tuple[list[Tiling], np.ndarray, np.ndarray, np.ndarray]:
-        """The tiles, the gaps' edges, where the speed changes, and each stretch's speed."""
+    def _layout(self) -> tuple[list[Tiling], Trenches, np.ndarray, np.ndarray]:
+        """The tiles, the gaps, where the speed changes, and each stretch's speed."""
         rng = self.rng()
         starts_m = COURSE_START_M + LEVEL_M + (LEVEL_M + OBSTACLE_M) * np.arange(len(OBSTACLES))
         start_of = dict(zip(OBSTACLES, rng.permutation(starts_m), strict=True))
         heights_m = {"platforms": (PLATFORM_HEIGHT_M, PLATFORM_HEIGHT_M), "scattered": HEIGHTS_M}
         tilings = [Tiling.draw(rng, start_of[name], OBSTACLE_M, span) for name, span in heights_m.items()]
-        centres = start_of["gaps"] + (np.arange(GAPS) + 0.5) * OBSTACLE_M / GAPS
-        centres += rng.uniform(-GAP_SHIFT_M, GAP_SHIFT_M, GAPS)
-        edges_m = np.add.outer(centres, [-GAP_WIDTH_M / 2, GAP_WIDTH_M / 2]).ravel()
+        trenches = Trenches.draw(rng, start_of["gaps"], OBSTACLE_M, GAPS)
         changes_m = np.add.outer(starts_m, [-WARNING_M, OBSTACLE_M]).ravel()
         spans = [LEVEL_M_S, *[OBSTACLE_M_S, LEVEL_M_S] * len(OBSTACLES)]
-        return tilings, edges_m, changes_m, rng.uniform(*np.transpose(spans))
+        return tilings, trenches, changes_m, rng.uniform(*np.transpose(spans))
 
     def speed_m_s(self, x_m: float) -> float:
         """The command for a trunk that is this far along."""
@@ -44,11 +42,9 @@ class Mixed(ProtocolCourse):
         return float(speeds_m_s[np.searchsorted(changes_m, x_m)])
 
     def geoms(self, spec: mujoco.MjSpec) -> list[Geom]:
-        tilings, edges_m, *_ = self._layout
-        solid_m = np.r_[-FAR_M, edges_m, self.end_m + FAR_M].reshape(-1, 2)
-        floor = [plane(-GAP_DEPTH_M), *(slab((start, 0), (end, 0)) for start, end in solid_m)]
-        return floor + [box for tiling in tilings for box in tiling.boxes()]
+        tilings, trenches, *_ = self._layout
+        return trenches.floor(self.end_m + FAR_M) + [box for tiling in tilings for box in tiling.boxes()]
 
     def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        tilings, edges_m, *_ = self._layout
-        return sum(tiling.height(x, y) for tiling in tilings) - GAP_DEPTH_M * (np.searchsorted(edges_m, x) % 2)
+        tilings, trenches, *_ = self._layout
+        return sum(tiling.height(x, y) for tiling in tilings) + trenches.height(x)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from qw_jax.errors import unknown
-from qw_jax.evaluation.crossing import OUTCOMES
+from qw_jax.evaluation.crossing import OUTCOMES, batches
 from qw_jax.evaluation.evaluator import Evaluator
 from qw_jax.evaluation.jobs import Job, PolicySpec, run_jobs
 from qw_jax.evaluation.obstacles import obstacle_tries
@@ -99,8 +99,11 @@ def evaluate_field(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures,
     evaluator = Evaluator(policy, chosen.seed, chosen)
     speed_m_s = chosen.speed or evaluator.usual_speed_m_s
     records = {name: defaultdict[str, list[Figures]](list) for name in chosen_parts(chosen)}
-    batches = [range(chosen.runs)[first : first + TRIES_AT_ONCE] for first in range(0, chosen.runs, TRIES_AT_ONCE)]
-    jobs = [(name, Job(spec, PARTS[name], (tries, speed_m_s))) for name in records for tries in batches]
+    jobs = [
+        (name, Job(spec, PARTS[name], (tries, speed_m_s)))
+        for name in records
+        for tries in batches(chosen.runs, TRIES_AT_ONCE)
+    ]
     for (name, _), result in zip(jobs, run_jobs([job for _, job in jobs]), strict=True):
         for record in result:
             records[name][record["row"]].append(record)
