@@ -13,7 +13,7 @@ from conftest import run_qw
 from glfw import KEY_LEFT, KEY_SPACE, KEY_UP
 
 import qw_jax
-from qw_jax.evaluation.claims import FAILS, HOLDS
+from qw_jax.evaluation.claims import CLOSE, FAILS, HOLDS
 from qw_jax.evaluation.settings import ReproduceSettings
 from qw_jax.evaluation.tables import Table
 from qw_jax.recipes.quiet.paper import claims
@@ -59,8 +59,13 @@ def test_a_difference_within_the_spread_does_not_hold():
 def test_a_shuffling_seed_is_no_evidence_of_quietness():
     shuffler = seed(0.01, steps_per_s=0)
     assert verdict("own gains", quiet=[shuffler], fixed_pd=[seed(0.2)]) == FAILS
-    assert verdict("strict", strict=[shuffler]) == HOLDS
-    assert verdict("strict", strict=[shuffler, seed(0.2)]) == FAILS
+
+
+def test_an_ablation_that_never_walks_counts_only_beside_a_control_that_does():
+    shuffler, walker = seed(0.01, steps_per_s=0), seed(0.2)
+    assert verdict("strict", strict=[shuffler], unaided=[walker]) == HOLDS
+    assert verdict("strict", strict=[shuffler], unaided=[shuffler]) == CLOSE
+    assert verdict("strict", strict=[shuffler, walker], unaided=[shuffler]) == FAILS
 
 
 def test_a_shipped_policys_stored_figures_are_what_it_measures(tmp_path):

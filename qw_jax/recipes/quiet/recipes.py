@@ -37,8 +37,11 @@ QUIET = Recipe(
 BASELINE = replace(QUIET, recipe="baseline", controller=FIXED_GAINS, rewards=WALKING, curriculum=Curriculum())
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
 MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
-STRICT_ONLY = replace(QUIET, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
-NO_SWITCHES = replace(QUIET, recipe="no-switches", controller=ControllerSettings(switches=False))
+# The paper says that two ablations never walk. Our standstill timer and speed lead work against standing, so these
+# go without them, as does their control.
+UNAIDED = replace(QUIET, recipe="unaided", controller=ControllerSettings(impatience=False), task=TaskSettings())
+STRICT_ONLY = replace(UNAIDED, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
+NO_SWITCHES = replace(UNAIDED, recipe="no-switches", controller=replace(UNAIDED.controller, switches=False))
 WIDE_FRICTION = replace(QUIET, recipe="wide-friction", randomisation=Randomisation(friction=(0.2, 0.9)))
 HIGH_BUMPS = replace(QUIET, recipe="high-bumps", randomisation=Randomisation(bumps_m=(0.002, 0.03)))
 
@@ -141,8 +144,9 @@ RECIPES = {
         (BASELINE, "Its RL baseline: fixed gains, no noise terms, no curriculum."),
         (FIXED_PD, "quiet with fixed gains."),
         (MILD_ONLY, "quiet with only the first phase's penalties."),
-        (STRICT_ONLY, "quiet with the second phase's penalties from the start."),
-        (NO_SWITCHES, "quiet without paw switches."),
+        (UNAIDED, "quiet without our standstill timer and speed lead."),
+        (STRICT_ONLY, "unaided, with the second phase's penalties from the start."),
+        (NO_SWITCHES, "unaided, without paw switches."),
         (WIDE_FRICTION, "quiet with friction from 0.2 to 0.9."),
         (HIGH_BUMPS, "quiet with bumps up to 3 cm."),
         (WHISPER, "Ours: quieter than the paper's, and sure-footed on ramps."),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from qw_jax.evaluation.claims import FAILS, Claim, ClaimVerdict, Finding, check_claims, untestable, whether
+from qw_jax.evaluation.claims import CLOSE, FAILS, Claim, ClaimVerdict, Finding, check_claims, untestable, whether
 from qw_jax.evaluation.tables import MEASURES, Figures, cell, spread
 from qw_jax.recipes.quiet.paper.measurements import FIG_3_SPEEDS_M_S, walks
 from qw_jax.recipes.quiet.paper.published import CONTROLLERS
@@ -69,10 +69,15 @@ def _louder_with_speed(seeds: Seeds, recipe: str, *_: str) -> Finding:
     return whether(_below(slow, fast)), evidence
 
 
-def _never_walks(seeds: Seeds, recipe: str) -> Finding:
-    walking = _walking(seeds, recipe)
-    found = f"{len(walking)} of {len(seeds[recipe])} seeds walk here"
-    return whether(not walking), found + (f", and land at {cell(TOUCHDOWN, walking)} m/s." if walking else ".")
+def _never_walks(seeds: Seeds, recipe: str, control: str) -> Finding:
+    """A failure to walk says something of the ablated part only if the control, which has that part, walks."""
+    walking, controls = _walking(seeds, recipe), _walking(seeds, control)
+    landing = f", and land at {cell(TOUCHDOWN, walking)} m/s" if walking else ""
+    evidence = (
+        f"{len(walking)} of {len(seeds[recipe])} seeds walk{landing}. "
+        f"Of its control, {label(control).lower()}, {len(controls)} of {len(seeds[control])} do."
+    )
+    return whether(not walking) if walking or controls else CLOSE, evidence
 
 
 def _softens_to_land(seeds: Seeds, recipe: str, *_: str) -> Finding:
@@ -94,8 +99,8 @@ CLAIMS = {
     "It softens a leg to land, and firms it to stand": Claim(_softens_to_land, MAIN_PAIR),
     "Setting its own gains makes it quieter": Claim(partial(_lower, TOUCHDOWN), ("quiet", "fixed-pd")),
     "Mild penalties alone leave it louder": Claim(partial(_lower, TOUCHDOWN), ("quiet", "mild")),
-    "With strict penalties from the start, it never learns to walk": Claim(_never_walks, ("strict",)),
-    "Without paw switches, it never learns to walk": Claim(_never_walks, ("no-switches",)),
+    "With strict penalties from the start, it never learns to walk": Claim(_never_walks, ("strict", "unaided")),
+    "Without paw switches, it never learns to walk": Claim(_never_walks, ("no-switches", "unaided")),
     "It climbs less than the baseline": Claim(partial(_lower, RAMP), MAIN_PAIR),
     "Wider friction in training makes it climb more": Claim(partial(_lower, RAMP), ("quiet", "wide-friction")),
     "Wider friction in training makes it louder": Claim(partial(_lower, TOUCHDOWN), ("quiet", "wide-friction")),

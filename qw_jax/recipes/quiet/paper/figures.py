@@ -16,7 +16,7 @@ from qw_jax.report.plots import panels, shade_contacts
 from qw_jax.runs.policy import StoredPolicy
 
 COLOURS = {entry.label: f"C{i}" for i, entry in enumerate(published.CONTROLLERS.values())}
-COLOURS |= {"Sony normal": "black", "Sony quiet": "C9"}
+COLOURS |= {"Sony normal": "black", "Sony quiet": "teal"}
 DIAL_COLOUR = "navy"
 
 

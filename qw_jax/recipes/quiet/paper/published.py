@@ -25,6 +25,7 @@ CONTROLLERS = {
     "wide-friction": Entry("Wider friction", 28.9, 5, "≈"),
     "high-bumps": Entry("Higher bumps", 27.4, 7, "≈"),
     "whisper": Entry("Whisper (ours)", note="not in the paper"),
+    "unaided": Entry("Proposed, without our aids", note="not in the paper"),
 }
 SONY = [Entry("Sony normal", 32.9, 6), Entry("Sony quiet", 26.6, 5, "≈")]
 
