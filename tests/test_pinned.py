@@ -12,6 +12,7 @@ import pytest
 
 import qw_jax
 from qw_jax.exporter.policy_file import stored_weights
+from qw_jax.learn.checkpoints import named
 from qw_jax.learn.logs import read_metrics
 from qw_jax.learn.loop import checkpoints_of
 from qw_jax.recipes.multigait.selector import Survey
@@ -23,11 +24,14 @@ from qw_jax.runs.run_folder import RunFolder
 
 STORED = Path(__file__).with_name("stored")
 MULTIGAIT = STORED / "format-2-multigait"
+HOME = STORED / "format-4-home"
 STEPS = 60
 
 
 @pytest.mark.parametrize(
-    "name", [*shipped_names(), STORED / "format-1", MULTIGAIT, MULTIGAIT / "stages/trot"], ids=lambda x: Path(x).name
+    "name",
+    [*shipped_names(), STORED / "format-1", MULTIGAIT, MULTIGAIT / "stages/trot", HOME],
+    ids=lambda x: Path(x).name,
 )
 def test_the_file_and_jax_agree_in_closed_loop(name):
     """Each keeps its own memory. The joints follow the file's targets, while the command, map and dial change."""
@@ -83,6 +87,13 @@ def test_a_stored_gait_keeps_its_robots_and_its_optimisers_memory():
     squares = state.encoder.optimiser[1].nu["encoder"][0]
     assert squares.min() >= 0
     assert squares[:, :-1].mean() == pytest.approx(arrays["encoder-optimiser-1-nu-encoder/kernel_0"].mean(), rel=0.2)
+
+
+def test_a_stored_home_run_keeps_every_array_of_its_state():
+    run = RunFolder(HOME)
+    arrays, ppo = checkpoints_of(run.path).newest(), plan(run.recipe()).learner(run.robot())
+    state = restored(arrays, ppo, jax.eval_shape(ppo.start, 0))
+    np.testing.assert_equal(named(state), arrays)
 
 
 def test_a_stored_selector_goes_on(tmp_path):
