@@ -17,6 +17,7 @@ from qw_jax.recipes.home.house import draw_obstacle
 from qw_jax.recipes.home.recipe import HOME
 from qw_jax.recipes.home.trim import Trim
 from qw_jax.robots.robot import load_robot
+from qw_jax.tasks.rewards import REWARDS
 from qw_jax.terrain.stairs import Stairs
 
 GO2 = load_robot("go2")
@@ -138,7 +139,7 @@ def test_a_whole_landing_costs_the_same_however_the_steps_cut_it(speed_m_s):
 def test_standing_misses_the_whole_of_every_command(command):
     still = SimpleNamespace(robot=GO2, command=np.array(command), velocity=np.zeros(3))
     still.sensors = SimpleNamespace(gyro=np.zeros(3))
-    assert rewards.command_miss(still) == pytest.approx(1)
+    assert REWARDS["command_miss"](still) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from qw_jax.errors import InputError
@@ -41,10 +40,8 @@ def settings_for(policy: StoredPolicy, given: Mapping[str, Any]) -> EvalSettings
     return chosen
 
 
-def evaluate_policy(policy: StoredPolicy, given: EvalSettings) -> Evaluation:
-    policy, chosen = policy.on_model(given.robot), given
-    if given.robot and Path(given.robot).is_file():  # a worker process may be in another folder
-        chosen = dataclasses.replace(given, robot=str(Path(given.robot).absolute()))
+def evaluate_policy(policy: StoredPolicy, chosen: EvalSettings) -> Evaluation:
+    policy = policy.on_model(chosen.robot)
     check_conditions(policy, chosen)
     check_terrain_name(chosen.ground)
     protocol = protocol_of(policy, chosen)
@@ -54,15 +51,15 @@ def evaluate_policy(policy: StoredPolicy, given: EvalSettings) -> Evaluation:
     if chosen.ground:
         evaluator = Evaluator(policy, chosen.seed, chosen, top_m_s=top_speed_m_s(policy, chosen.frequency))
         measured["ground"] = {chosen.ground: cross_ground(evaluator, chosen.ground, chosen.runs, chosen.speed)}
-    verdict = policy_verdict(policy, given, chosen.seed, PROTOCOLS[protocol].level_falls(measured))
+    verdict = policy_verdict(policy, chosen, chosen.seed, PROTOCOLS[protocol].level_falls(measured))
     about = {
         "format_version": FORMAT_VERSION,
         "robot": policy.robot.name,
-        "model": given.robot,
+        "model": chosen.robot,
         "recipe": policy.recipe.recipe,
         "protocol": protocol,
         "verdict": verdict,
-        "settings": dataclasses.asdict(given),
+        "settings": dataclasses.asdict(chosen),
     }
     return Evaluation(about | measured, trace)
 

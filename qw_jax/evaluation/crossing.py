@@ -12,7 +12,7 @@ from qw_jax.evaluation.simulation import Simulation
 from qw_jax.evaluation.tables import Figures, Table, gait_mix, number, spread
 from qw_jax.evaluation.trace import Trace
 from qw_jax.terrain.protocol.layout import COURSE_END_M, COURSE_START_M, COURSE_WIDTH_M
-from qw_jax.terrain.protocol.mixed import Mixed
+from qw_jax.terrain.protocol.mixed import MixedCourse
 
 CROSSING_M_S = 0.5
 TIME_LIMIT_SHARE = 2.0  # of the time that the command would take
@@ -53,11 +53,11 @@ def crossings(
 ) -> list[Figures]:
     """A record of each try, at one speed for all or one each. The mixed course sets its own speeds."""
     grounds, given = [evaluator.course(terrain, each) for each in tries], np.full(len(tries), speeds_m_s, float)
-    end_m = Mixed.end_m if isinstance(grounds[0], Mixed) else COURSE_END_M
+    end_m = MixedCourse.end_m if isinstance(grounds[0], MixedCourse) else COURSE_END_M
 
     def speeds_at(places_m: np.ndarray) -> np.ndarray:
         places = zip(grounds, places_m, given, strict=True)
-        wanted = [ground.speed_m_s(x) if isinstance(ground, Mixed) else speed for ground, x, speed in places]
+        wanted = [ground.speed_m_s(x) if isinstance(ground, MixedCourse) else speed for ground, x, speed in places]
         return np.minimum(wanted, evaluator.top_m_s)
 
     speeds, simulation = speeds_at(np.zeros(len(tries))), evaluator.simulation(tries, grounds)
@@ -83,7 +83,7 @@ def crossings(
     costs = work_j / (simulation.robot.weight_n * np.maximum(simulation.qpos[:, 0] - start_m, STUCK_M))
     return [
         {
-            "command_m_s": None if isinstance(grounds[i], Mixed) else float(speeds[i]),
+            "command_m_s": None if isinstance(grounds[i], MixedCourse) else float(speeds[i]),
             "outcome": outcomes[i],
             "seconds": float(seconds[i]),
             "reached_m": float(simulation.qpos[i, 0] - COURSE_START_M),

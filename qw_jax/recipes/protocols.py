@@ -33,7 +33,7 @@ PROTOCOLS = {
     "gaits": Protocol(gaits.evaluate_gaits, gaits.level_falls, gaits.report_sections, detail_tables, gaits.DEFAULTS),
     "field": Protocol(
         field.evaluate_field,
-        field.level_falls,
+        quiet.level_falls,
         quiet.report_sections,
         field_tables.detail_tables,
         field.DEFAULTS,

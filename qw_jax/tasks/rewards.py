@@ -27,6 +27,8 @@ NEED_CLOCK = (
     "flight_mismatch",
 )
 RISING_SHARE = 0.25  # of a swing
+TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
+SLOWEST_M_S = 0.3  # a miss is divided by no less
 
 
 def reward(term: Reward) -> Reward:
@@ -50,6 +52,14 @@ def track_speed(m: Moment) -> jax.Array:
 @reward
 def track_yaw(m: Moment) -> jax.Array:
     return jnp.exp(-squared(m.command[2] - m.sensors.gyro[2]) / m.settings.yaw_tolerance)
+
+
+@reward
+def command_miss(m: Moment) -> jax.Array:
+    """The miss as a share of the command, so that standing costs the same under every command, however small."""
+    scale = np.array([1, 1, TURN_RADIUS * m.robot.leg_length_m])
+    asked, made = m.command * scale, jnp.append(m.velocity[:2], m.sensors.gyro[2]) * scale
+    return jnp.minimum(jnp.linalg.norm(made - asked) / jnp.maximum(jnp.linalg.norm(asked), SLOWEST_M_S), 1.5)
 
 
 @reward

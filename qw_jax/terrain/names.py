@@ -8,10 +8,10 @@ from qw_jax.terrain.geometry import Geometry
 from qw_jax.terrain.level import LEVEL
 from qw_jax.terrain.protocol import COURSES
 from qw_jax.terrain.protocol.house import HOUSE
-from qw_jax.terrain.protocol.mixed import Mixed
+from qw_jax.terrain.protocol.mixed import MixedCourse
 from qw_jax.terrain.protocol.scattered import Scattered
 
-LAID_OUT = COURSES | {"scattered": Scattered, "mixed": Mixed}  # the paper's five, and ours
+LAID_OUT = COURSES | {"scattered": Scattered, "mixed": MixedCourse}  # the paper's five, and ours
 TERRAINS: dict[str, Callable[[Any, Any], Any]] = {}  # each draws a `Ground` from a key and a difficulty
 
 

@@ -8,8 +8,6 @@ from qw_jax.recipes.shared.clock import pace_m_s
 from qw_jax.tasks.moment import Moment
 from qw_jax.tasks.rewards import reward
 
-TURN_RADIUS = 1.5  # in leg lengths: a turn counts as this times its rate
-SLOWEST_M_S = 0.3  # a miss is divided by no less
 GIVE = 0.039  # in leg lengths: how far a soft foot or a carpet may sink
 FIRM_SHARE = 0.2  # the weight of a floor with no give, where the mean floor's is 1
 SOFT_M_S = 0.5  # beyond this a landing's cost grows only linearly, or stumbles would drown the rest
@@ -17,14 +15,6 @@ STROLL_M_S = 0.75  # under a faster command a landing costs less, or lagging tha
 TOP_OF_SWING = (0.25, 0.42)
 TALL = (1.12, 1.19)  # of the standing height
 CHIN_ROOM = 0.15  # in leg lengths
-
-
-@reward
-def command_miss(m: Moment) -> jax.Array:
-    """The miss as a share of the command, so that standing costs the same under every command, however small."""
-    scale = np.array([1, 1, TURN_RADIUS * m.robot.leg_length_m])
-    asked, made = m.command * scale, jnp.append(m.velocity[:2], m.sensors.gyro[2]) * scale
-    return jnp.minimum(jnp.linalg.norm(made - asked) / jnp.maximum(jnp.linalg.norm(asked), SLOWEST_M_S), 1.5)
 
 
 @reward

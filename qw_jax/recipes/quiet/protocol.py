@@ -24,7 +24,7 @@ def evaluate_quiet(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures,
 
 
 def level_falls(figures: Figures) -> list[str]:
-    return [f"in {figures['falls']} of {figures['runs']} runs of the level walk"] if figures["falls"] else []
+    return [f"in {figures['falls']} of {figures['runs']} runs of the level walk"] if figures.get("falls") else []
 
 
 def report_sections(policy: StoredPolicy, figures: Figures, trace: Trace) -> dict[str, list["Block"]]:

@@ -54,7 +54,7 @@ def while_turning(evaluator: Evaluator, speed_m_s: float | None, runs: int) -> l
 
 
 def evaluate_dial(policy: StoredPolicy, chosen: EvalSettings) -> Figures:
-    spec = PolicySpec(policy.file.resolve(), chosen.seed, chosen)
+    spec = PolicySpec.of(policy, chosen)
     runs = min(chosen.runs, MOST_RUNS)
     jobs = [
         Job(replace(spec, conditions=replace(chosen, quiet=quiet)), at_setting, (chosen.speed, runs, chosen.ramp))

@@ -18,7 +18,7 @@ LEVEL_M_S, OBSTACLE_M_S = (0.4, 2.0), (0.4, 1.5)
 WARNING_M = 1.0  # an obstacle's speed holds from this far before it
 
 
-class Mixed(ProtocolCourse):
+class MixedCourse(ProtocolCourse):
     """Three stretches of obstacles in a random order, with level ground before, between and after them."""
 
     end_m = COURSE_START_M + len(OBSTACLES) * (LEVEL_M + OBSTACLE_M) + LEVEL_M

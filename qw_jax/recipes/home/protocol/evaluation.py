@@ -95,7 +95,7 @@ def _made_m_s(row: Figures) -> float:
 
 def evaluate_field(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures, Trace | None]:
     """The figures, which hold each part's rows under "field", and the trace of one level walk."""
-    spec = PolicySpec(policy.file.resolve(), chosen.seed, chosen)
+    spec = PolicySpec.of(policy, chosen)
     evaluator = Evaluator(policy, chosen.seed, chosen)
     speed_m_s = chosen.speed or evaluator.usual_speed_m_s
     records = {name: defaultdict[str, list[Figures]](list) for name in chosen_parts(chosen)}
@@ -112,8 +112,3 @@ def evaluate_field(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures,
     if "level" in parts:
         trace, _ = walks.walk(evaluator.simulation([0]), np.array([figures["command_m_s"], 0, 0]), walks.WALK_S)
     return figures, trace
-
-
-def level_falls(figures: Figures) -> list[str]:
-    falls = figures.get("falls")
-    return [f"in {falls} of {figures['runs']} runs of the level walk"] if falls else []

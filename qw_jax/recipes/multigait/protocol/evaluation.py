@@ -51,7 +51,7 @@ def summarise(records: Mapping[str, list[Figures]]) -> Figures:
 
 def evaluate_gaits(policy: StoredPolicy, chosen: EvalSettings) -> tuple[Figures, Trace | None]:
     """The figures, and the trace of the speed ramp."""
-    spec = PolicySpec(policy.file.resolve(), chosen.seed, chosen)
+    spec = PolicySpec.of(policy, chosen)
     evaluator = spec.evaluator()
     jobs = [("level", Job(spec, level.level_runs, (level.SPEEDS_M_S, min(chosen.runs, level.LEVEL_RUNS))))]
     if chosen.ramp and len(evaluator.gait_names) > 1:
