@@ -34,7 +34,15 @@ QUIET = Recipe(
     curriculum=Curriculum(rewards=STRICT),
     ppo=PPOSettings(kl=0.012),
 )
-BASELINE = replace(QUIET, recipe="baseline", controller=FIXED_GAINS, rewards=WALKING, curriculum=Curriculum())
+# Tuned for tracking and the ramp alone, by benchmarks/tune_baseline.py.
+BASELINE = replace(
+    QUIET,
+    recipe="baseline",
+    controller=replace(FIXED_GAINS, kp=(7.0, 7.0)),
+    task=TaskSettings(speed_tolerance=0.015),
+    rewards=WALKING | {"air_time": 5.0, "torque": -0.005},
+    curriculum=Curriculum(),
+)
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
 MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
 # The paper says that two ablations never walk. Our standstill timer and speed lead work against standing, so these
@@ -141,7 +149,7 @@ RECIPES = {
     recipe.recipe: (recipe, about)
     for recipe, about in [
         (QUIET, "The quiet-walking paper's proposed controller."),
-        (BASELINE, "Its RL baseline: fixed gains, no noise terms, no curriculum."),
+        (BASELINE, "Its RL baseline, tuned for walking alone: fixed gains, no noise terms, no curriculum."),
         (FIXED_PD, "quiet with fixed gains."),
         (MILD_ONLY, "quiet with only the first phase's penalties."),
         (UNAIDED, "quiet without our standstill timer and speed lead."),
