@@ -13,10 +13,9 @@ import numpy as np
 
 import qw_jax
 from qw_jax.recipes.quiet.paper.measurements import walks
-from qw_jax.recipes.quiet.recipes import FIXED_PD, WALKING
-from qw_jax.tasks.settings import Curriculum
+from qw_jax.recipes.quiet.recipes import BASELINE, FIXED_GAINS, QUIET, WALKING
 
-START = replace(FIXED_PD, recipe="baseline", rewards=WALKING, curriculum=Curriculum(), steps=8_000_000, seed=10)
+START = replace(BASELINE, controller=FIXED_GAINS, task=QUIET.task, rewards=WALKING, steps=8_000_000, seed=10)
 MISS_WEIGHT_DEG = 50  # a degree of ramp is worth 2% of the command
 # Each is tried on top of those that were kept.
 CHANGES: dict[str, dict[str, Any]] = {

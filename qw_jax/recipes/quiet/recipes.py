@@ -32,7 +32,8 @@ QUIET = Recipe(
     commands=Commands(yaw_rate=(-0.5, 0.5)),
     rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT),
-    ppo=PPOSettings(kl=0.012),
+    # With a longer horizon it learns more slowly, and some seeds settle for standing.
+    ppo=PPOSettings(kl=0.012, discount=0.985, gae_lambda=0.88),
 )
 # Tuned for tracking and the ramp alone, by benchmarks/tune_baseline.py.
 BASELINE = replace(
@@ -42,12 +43,19 @@ BASELINE = replace(
     task=TaskSettings(speed_tolerance=0.015),
     rewards=WALKING | {"air_time": 5.0, "torque": -0.005},
     curriculum=Curriculum(),
+    ppo=PPOSettings(kl=0.012),
 )
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
 MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
-# The paper says that two ablations never walk. Our standstill timer and speed lead work against standing, so these
-# go without them, as does their control.
-UNAIDED = replace(QUIET, recipe="unaided", controller=ControllerSettings(impatience=False), task=TaskSettings())
+# The paper says that two ablations never walk. Our standstill timer, speed lead and gate on following all work against
+# standing, so these go without them, as does their control.
+UNAIDED = replace(
+    QUIET,
+    recipe="unaided",
+    controller=ControllerSettings(impatience=False),
+    task=TaskSettings(),
+    curriculum=Curriculum(rewards=STRICT, least_following=0),
+)
 STRICT_ONLY = replace(UNAIDED, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
 NO_SWITCHES = replace(UNAIDED, recipe="no-switches", controller=replace(UNAIDED.controller, switches=False))
 WIDE_FRICTION = replace(QUIET, recipe="wide-friction", randomisation=Randomisation(friction=(0.2, 0.9)))
@@ -152,7 +160,7 @@ RECIPES = {
         (BASELINE, "Its RL baseline, tuned for walking alone: fixed gains, no noise terms, no curriculum."),
         (FIXED_PD, "quiet with fixed gains."),
         (MILD_ONLY, "quiet with only the first phase's penalties."),
-        (UNAIDED, "quiet without our standstill timer and speed lead."),
+        (UNAIDED, "quiet without our aids against standing still."),
         (STRICT_ONLY, "unaided, with the second phase's penalties from the start."),
         (NO_SWITCHES, "unaided, without paw switches."),
         (WIDE_FRICTION, "quiet with friction from 0.2 to 0.9."),
