@@ -15,7 +15,7 @@ from qw_jax.recipes.home import rewards
 from qw_jax.recipes.home.footing import FootingTask
 from qw_jax.recipes.home.house import draw_obstacle
 from qw_jax.recipes.home.recipe import HOME
-from qw_jax.recipes.home.trim import Trim
+from qw_jax.recipes.shared.trim import Trim
 from qw_jax.robots.robot import load_robot
 from qw_jax.tasks.rewards import REWARDS
 from qw_jax.terrain.stairs import Stairs

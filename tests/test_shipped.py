@@ -108,3 +108,18 @@ def test_go2_home_is_quiet_on_a_floor_and_sturdy_on_stairs_and_in_a_shove():
     )
     assert quiet["speed_m_s"] == pytest.approx(0.5, rel=0.1) and quiet["steps_per_s"] > 1.2
     assert quiet["touchdown_m_s"] == pytest.approx(0.44, rel=0.15) and sturdy["touchdown_m_s"] > 0.7
+
+
+def test_the_trim_does_not_push_a_gait_past_its_top_speed(tmp_path):
+    (file := tmp_path / "trot.onnx").write_bytes(variants.single_gait(open_policy("a1-multigait"), "trot"))
+    simulation = PolicySpec(file, conditions=Conditions(frequency=1.2)).evaluator().simulation([0, 0])
+    at_top, beyond = simulation.run(np.outer([1.08 * 1.2, 2.5], [1, 0, 0]), 8).after(5).velocity[..., 0].mean(axis=0)
+    assert beyond == pytest.approx(at_top, rel=0.03) and at_top > 0.9
+
+
+def test_the_a1_sidesteps_and_turns_as_told_from_a_stand():
+    commands = np.array([[0, 0.5, 0], [0, -0.5, 0], [0, 0, 0.5], [0, 0, -0.5]] * 3)
+    evaluator = PolicySpec("a1-multigait", 7, Conditions(vary_hardware=True)).evaluator()
+    trace = evaluator.simulation(range(len(commands))).run(commands, 7)
+    shares = (trace.after(3).velocity.mean(axis=0) * commands).sum(axis=1) / 0.5**2
+    assert not trace.fell.any() and shares == pytest.approx(1, abs=0.1)

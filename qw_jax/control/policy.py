@@ -43,7 +43,7 @@ class Policy:
 
     def step(self, weights: Weights, carry: Carry, inputs: Tensors) -> tuple[Carry, dict[str, jax.Array]]:
         carry, command = self.controller.receive(carry, inputs), inputs["command"]
-        for term in self.controller.terms:
+        for term in reversed(self.controller.terms):  # so that a gait's top speed also limits a trimmed command
             command = term.limit_command(carry.get(term.name), command)
         now, action, outputs = self.act(weights, carry, {**inputs, "command": command})
         carry, drive = self.controller.actuate(self.controller.remember(now.carry, outputs), action)

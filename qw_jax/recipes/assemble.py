@@ -17,7 +17,6 @@ from qw_jax.recipes.home.alarm import AlarmClock, AlarmDial, FootingEncoder
 from qw_jax.recipes.home.dial_task import AlarmTask
 from qw_jax.recipes.home.footing import FootingTask
 from qw_jax.recipes.home.house import HouseTask, draw_obstacle, shoves
-from qw_jax.recipes.home.trim import Trim
 from qw_jax.recipes.multigait import rewards  # noqa: F401  (it registers its terms)
 from qw_jax.recipes.multigait.clock import GaitClock, GaitTask, SingleGaitClock, scrambling
 from qw_jax.recipes.multigait.courses import BALLS, CourseTask, draw_course
@@ -27,6 +26,7 @@ from qw_jax.recipes.multigait.height_scan import HeightScanTask, Relief
 from qw_jax.recipes.quiet.stillness import StandstillTimer
 from qw_jax.recipes.shared.clock import ClockTask, ClockTerm, SteadyClock
 from qw_jax.recipes.shared.dial import Dial, DialTask
+from qw_jax.recipes.shared.trim import Trim
 from qw_jax.robots.robot import Robot
 from qw_jax.runs.recipe import Recipe
 from qw_jax.tasks.curriculum import Schedule

@@ -22,7 +22,7 @@ from qw_jax.tasks.terms import Scene
 
 CATCH_UP = 4.0  # a leg that lags by a tenth of a stride would run 40% faster,
 MOST_HURRY = 0.35  # but for this limit
-SCRAMBLED_SHARE, SCRAMBLED_S = 0.04, 0.48  # of the time, and how long at once, the legs head for other offsets
+SCRAMBLED_SHARE, SCRAMBLED_S = 0.04, 0.48  # of the time, and how long at once, the legs have other offsets
 
 
 class Clock(NamedTuple):
@@ -126,12 +126,13 @@ class GaitTask(ClockTask):
 
 
 def scrambling(gait: GaitRange) -> Event:
-    """Now and then the legs fall out of step, so that the policy can take over from another gait."""
+    """Now and then the phases jump out of step and back, as they do when the policy takes over from another gait."""
 
     def change(env: Scene, state: EnvState, key: jax.Array) -> EnvState:
         clock, draw = state.carry[GaitClock.name], jax.random.uniform(key, (5,))
         offsets = jnp.array(gait.offsets) + jnp.where(draw[4] < SCRAMBLED_SHARE, (draw[:4] - 0.5) / 2, 0)
-        scrambled = clock._replace(pattern=clock.pattern._replace(offsets=offsets))
+        pattern = clock.pattern._replace(offsets=offsets)
+        scrambled = clock._replace(pattern=pattern, phases=pattern.phases(clock.beat + offsets))
         return state._replace(carry=state.carry | {GaitClock.name: scrambled})
 
     return Event(change, SCRAMBLED_S, periodic=True)

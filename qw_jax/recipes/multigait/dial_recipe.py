@@ -29,6 +29,7 @@ MULTIGAIT_DIAL = replace(
         encoder=EncoderSettings(history=10, hidden=(128, 64)),
         selector=SelectorSettings(table=True, frequencies=3, speeds=8),
         dial=DialSettings(),
+        trim_s=0.0,
     ),
     task=replace(MULTIGAIT.task, speed_tolerance=0.1, swing_height_m=0.021, clip_reward=False, blind_share=0.15),
     commands=replace(MULTIGAIT.commands, vx=(-0.5, 1.0), vy=(-0.3, 0.3), yaw_rate=(-0.8, 0.8)),

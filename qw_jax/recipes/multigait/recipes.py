@@ -55,22 +55,28 @@ POSTURE = {"height": 0.0, "easy_ground_crouch": -15.0, "high_swing": -0.5, "snag
 # Once the robot walks. The paper's `energy` lets joints cancel, so absolute work takes its place.
 THRIFT = {
     "energy": 0.0,
-    "easy_ground_absolute_cost": -11.0,
+    "easy_ground_absolute_cost": -14.5,
     "absolute_cost": -1.0,
     # Or thrift would win over the command and the clock.
-    "easy_ground_headway": 4.5,
+    "easy_ground_headway": 6.0,
     "hold_speed": 2.0,
     "speed_error": -7.0,
-    "sidestep_error": -7.0,
-    "turn_error": -3.0,
+    "sidestep_error": -17.0,
+    "turn_error": -4.5,
     "track_yaw": 1.5,
     "drift": -1.0,
-    "easy_ground_mismatch": -5.0,
-    "flight_mismatch": -20.0,
-    "low_swing": -1.5,
+    "easy_ground_mismatch": -6.5,
+    "flight_mismatch": -28.0,
     "splay": -1.0,
     "far_splay": -6.0,
-    "alive": 18.0,
+    "close_feet": -50.0,
+    # Or it would leave no margin for an edge that it cannot see.
+    "low_swing": -3.0,
+    "low_over_obstacles": -2.0,
+    "snagged": -30.0,
+    "scuffing": -9.0,
+    "tilt": -8.0,
+    "alive": 25.0,
 }
 CHOICE_REWARDS = {
     "track_speed": 1.0,
@@ -80,7 +86,7 @@ CHOICE_REWARDS = {
     "fastest_joint": -0.001,
     "drift": -0.3,
 }
-STEPS_SHARES = {"walk": 0.625, "trot": 4.5, "gallop": 1.25}  # the trot crosses the obstacles, which is slow to learn
+STEPS_SHARES = {"walk": 0.75, "trot": 5.0, "gallop": 1.5}  # the trot crosses the obstacles, which is slow to learn
 
 MULTIGAIT = Recipe(
     recipe="multigait",
@@ -100,10 +106,11 @@ MULTIGAIT = Recipe(
         encoder=EncoderSettings(),
         selector=SelectorSettings(),
         acceleration_m_s2=2.5,
+        trim_s=1.5,
     ),
-    task=TaskSettings(episode_s=8.0, speed_tolerance=0.25, yaw_tolerance=0.25, swing_height_m=0.04, blind_share=0.3),
+    task=TaskSettings(episode_s=8.0, speed_tolerance=0.25, yaw_tolerance=0.25, swing_height_m=0.04, blind_share=0.5),
     commands=Commands(
-        vx=(-0.6, 2.75), vy=(-0.5, 0.5), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
+        vx=(-0.6, 2.75), vy=(-0.6, 0.6), yaw_rate=(-1.0, 1.0), standing_share=0.07, straight_share=0.55, every_s=4.0
     ),
     randomisation=Randomisation(
         payload_kg=(-2.0, 4.0), friction=(0.3, 1.7), push_m_s=0.2, push_every_s=5.0, force_n=0.0, torque_nm=0.0
@@ -114,9 +121,10 @@ MULTIGAIT = Recipe(
     curriculum=Curriculum(rewards=THRIFT, threshold=1.25, ramp_iterations=200, least_following=0.1),
     choices=Choices(
         rewards=CHOICE_REWARDS
-        | {"absolute_cost": -1.5, "easy_ground_absolute_cost": -1.5, "easy_ground_headway": 1.0}
-        | {"speed_error": -1.5, "sidestep_error": -1.0, "turn_error": -0.75, "alive": 2.0},
-        steps_share=1.0,
+        | {"absolute_cost": -1.5, "easy_ground_absolute_cost": -14.5, "easy_ground_headway": 6.0}
+        | {"speed_error": -4.0, "sidestep_error": -6.0, "turn_error": -1.5, "alive": 6.0},
+        fall=12.0,
+        steps_share=1.25,
     ),
     ppo=PPOSettings(discount=0.975, gae_lambda=0.88, initial_std=0.6, entropy=0.005, reward_scale=1.0),
 )
@@ -133,16 +141,14 @@ TABLE = replace(
 SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=(0, 0, 6)))
 
 # Fu et al. (2021): no gait is asked for, so whichever is cheapest at each expert's speed emerges.
-# Its power weighs 2.5 times the published 0.04, which nearly halves an expert's cost.
+# It gets our gaits' gains, and pays for absolute work about as much as they do.
 EG = replace(
     MULTIGAIT,
     recipe="eg",
-    steps=6_000_000,
+    steps=8_000_000,
     controller=replace(
         MULTIGAIT.controller,
         hidden=(128, 128, 128),
-        kp=(28.0, 28.0),
-        kd=(0.6, 0.6),
         encoder=EncoderSettings(history=10, hidden=(128, 64)),
         gaits={},
         selector=None,
@@ -151,7 +157,7 @@ EG = replace(
     task=replace(MULTIGAIT.task, clip_reward=False),
     commands=Commands(vx=(0.2, 1.6), vy=(0, 0), yaw_rate=(-0.4, 0.4), standing_share=0, straight_share=0, every_s=4.0),
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
-    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
+    rewards={"speed_error": -20.0, "drift": -1.0, "absolute_power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
     curriculum=Curriculum(),
     ppo=PPOSettings(
         discount=0.995, first_discount=0.97, initial_std=0.8, entropy=0.003, reward_scale=0.1, imitation=3.0

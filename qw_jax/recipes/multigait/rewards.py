@@ -12,7 +12,8 @@ SLOWEST_M_S = 0.2  # a cost of transport is divided by no less
 FREE_SHORTFALL = 0.2  # charging for every small one would make the robot overshoot
 ARC_STEEPNESS, HIGHEST_ARC_SHARE = 1.4, 0.28  # the second, of the leg's length
 HIGHEST_SCUFF_SHARE = 0.18  # of the leg's length
-FREE_SPLAY_RAD = 0.2
+FREE_SPLAY_RAD, SIDESTEP_REACH_S = 0.2, 0.12  # a sidestep frees as much again as a foot goes sideways in this time
+LEAST_TRACK_SHARE = 0.33  # of the leg's length
 EASY_M = 0.025
 SIDESTEP_EFFORT, TURN_EFFORT = 1.5, 0.75  # the second, in leg lengths
 TALL_SHARE = 0.8  # of the leg's length
@@ -116,7 +117,9 @@ def easy_ground_absolute_cost(m: Moment) -> jax.Array:
 @reward
 def easy_ground_headway(m: Moment) -> jax.Array:
     """The share of the command that is made. It refunds what moving must cost, so that lagging saves nothing."""
-    asked, made = _effort(m, m.command), _effort(m, jnp.append(m.velocity[:2], m.sensors.gyro[2]))
+    # Going forward is so cheap that a refund beyond the command would pay for overshooting.
+    forward = jnp.clip(m.velocity[0], -jnp.abs(m.command[0]), jnp.abs(m.command[0]))
+    asked, made = _effort(m, m.command), _effort(m, jnp.array([forward, m.velocity[1], m.sensors.gyro[2]]))
     size = jnp.maximum(jnp.linalg.norm(asked), 1e-3)
     return jnp.sum(asked * made) / (size * jnp.maximum(size, SLOWEST_CHARGED_M_S)) * ease(_obstacles_m(m))
 
@@ -131,7 +134,15 @@ def easy_ground_crouch(m: Moment) -> jax.Array:
 def far_splay(m: Moment) -> jax.Array:
     """How far the legs swing sideways beyond a free range. Feet on one line save work, but the calves would collide."""
     angles = (m.sensors.joint_pos - m.robot.anatomy.default_pose) * (m.robot.anatomy.mirror_signs < 0)
-    return jnp.sum(jnp.maximum(jnp.abs(angles) - FREE_SPLAY_RAD, 0))
+    free_rad = FREE_SPLAY_RAD + SIDESTEP_REACH_S * jnp.abs(m.command[1]) / m.robot.leg_length_m
+    return jnp.sum(jnp.maximum(jnp.abs(angles) - free_rad, 0))
+
+
+@reward
+def close_feet(m: Moment) -> jax.Array:
+    """How far, in leg lengths, a left and a right foot are too near. In a sidestep their calves would cross."""
+    right, left = m.substeps.feet_m[-1, ::2, :2], m.substeps.feet_m[-1, 1::2, :2]
+    return jnp.sum(jnp.maximum(LEAST_TRACK_SHARE - jnp.linalg.norm(left - right, axis=-1) / m.robot.leg_length_m, 0))
 
 
 @reward

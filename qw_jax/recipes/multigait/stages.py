@@ -130,7 +130,7 @@ class Select(_OverFrozenPolicies):
         if initial is None:
             raise InputError("This run takes its gaits as they are; name a multi-gait policy with --init-from.")
         ours, theirs = self.recipe.controller, initial.recipe.controller
-        same_form = replace(ours, selector=theirs.selector, gaits=theirs.gaits) == theirs
+        same_form = replace(ours, selector=theirs.selector, gaits=theirs.gaits, trim_s=theirs.trim_s) == theirs
         same_gaits = all(
             name in theirs.gaits and replace(theirs.gaits[name], steps_share=gait.steps_share) == gait
             for name, gait in ours.gaits.items()
