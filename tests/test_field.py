@@ -119,12 +119,12 @@ def test_the_guard_stops_a_robot_whose_switches_are_stuck():
 
 def test_the_field_test_has_its_own_defaults_and_runs_the_parts_that_are_named(qw, tmp_path):
     parts = "--protocol", "field", "--only", "commands", "switches", "--runs", 1
-    done = qw("compare", "aibo-no-switches", *parts, "--sensor-noise", 0.5, "--json", "--out", tmp_path / "both.html")
-    (figures,) = json.loads(done.stdout)["aibo-no-switches"]["seeds"]
+    done = qw("compare", "aibo-quiet", *parts, "--sensor-noise", 0.5, "--json", "--out", tmp_path / "both.html")
+    (figures,) = json.loads(done.stdout)["aibo-quiet"]["seeds"]
     assert (figures["settings"]["latency_ms"], figures["settings"]["sensor_noise"]) == (20, 0.5)
     assert list(figures["field"]) == ["commands", "switches"] and "touchdown_m_s" not in figures
     conditions = Conditions(latency_ms=20, sensor_noise=0.5)
-    trace = Evaluator(open_policy("aibo-no-switches"), 0, conditions).simulation([0]).run(-FORWARD, 7).after(3)
+    trace = Evaluator(open_policy("aibo-quiet"), 0, conditions).simulation([0]).run(-FORWARD, 7).after(3)
     made_m_s = -trace.velocity[..., 0].mean()
     assert figures["field"]["commands"]["backward"]["share"] == pytest.approx(made_m_s / 0.1, abs=0.15)
     assert figures["worst_command_share"] == min(row["share"] for row in figures["field"]["commands"].values())

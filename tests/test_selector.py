@@ -29,6 +29,7 @@ RECIPE = config.changed(
     MULTIGAIT,
     {
         "commands.vx": [0, 3],
+        "controller.trim_s": 0,  # an untrained estimate of the speed would move the command
         "controller": SMALL | {"selector": {"hidden": [8], "frequencies": 3, "speeds": 6, "table": True}},
     },
 )

@@ -141,14 +141,16 @@ TABLE = replace(
 SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=(0, 0, 6)))
 
 # Fu et al. (2021): no gait is asked for, so whichever is cheapest at each expert's speed emerges.
-# It gets our gaits' gains, and pays for absolute work about as much as they do.
+# Like our gaits, it pays for absolute power only once it walks. Charged from the start, its slower experts stand.
 EG = replace(
     MULTIGAIT,
     recipe="eg",
-    steps=8_000_000,
+    steps=6_000_000,
     controller=replace(
         MULTIGAIT.controller,
         hidden=(128, 128, 128),
+        kp=(28.0, 28.0),
+        kd=(0.6, 0.6),
         encoder=EncoderSettings(history=10, hidden=(128, 64)),
         gaits={},
         selector=None,
@@ -157,8 +159,13 @@ EG = replace(
     task=replace(MULTIGAIT.task, clip_reward=False),
     commands=Commands(vx=(0.2, 1.6), vy=(0, 0), yaw_rate=(-0.4, 0.4), standing_share=0, straight_share=0, every_s=4.0),
     courses=Courses(flat_share=0, rough_m=0.06, slope_deg=0, step_m=0, depth_m=0, ball_n_s=0),
-    rewards={"speed_error": -20.0, "drift": -1.0, "absolute_power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
-    curriculum=Curriculum(),
+    rewards={"speed_error": -20.0, "drift": -1.0, "power": -0.1, "alive_at_speed": 20.0, "alive": 7.0},
+    curriculum=Curriculum(
+        rewards={"power": 0.0, "absolute_power": -0.08, "turn_error": -3.0},
+        threshold=1.3,
+        ramp_iterations=250,
+        least_following=0,
+    ),
     ppo=PPOSettings(
         discount=0.995, first_discount=0.97, initial_std=0.8, entropy=0.003, reward_scale=0.1, imitation=3.0
     ),

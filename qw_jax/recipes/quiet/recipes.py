@@ -32,8 +32,7 @@ QUIET = Recipe(
     commands=Commands(yaw_rate=(-0.5, 0.5)),
     rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT),
-    # With a longer horizon it learns more slowly, and some seeds settle for standing.
-    ppo=PPOSettings(kl=0.012, discount=0.985, gae_lambda=0.88),
+    ppo=PPOSettings(kl=0.012),
 )
 # Tuned for tracking and the ramp alone, by benchmarks/tune_baseline.py.
 BASELINE = replace(
@@ -43,18 +42,18 @@ BASELINE = replace(
     task=TaskSettings(speed_tolerance=0.015),
     rewards=WALKING | {"air_time": 5.0, "torque": -0.005},
     curriculum=Curriculum(),
-    ppo=PPOSettings(kl=0.012),
 )
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
 MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
 # The paper says that two ablations never walk. Our standstill timer, speed lead and gate on following all work against
-# standing, so these go without them, as does their control.
+# standing, so these go without them, as does their control. All three have a shorter horizon, which learns faster.
 UNAIDED = replace(
     QUIET,
     recipe="unaided",
     controller=ControllerSettings(impatience=False),
     task=TaskSettings(),
     curriculum=Curriculum(rewards=STRICT, least_following=0),
+    ppo=replace(QUIET.ppo, discount=0.985, gae_lambda=0.88),
 )
 STRICT_ONLY = replace(UNAIDED, recipe="strict", rewards=WALKING | STRICT, curriculum=Curriculum())
 NO_SWITCHES = replace(UNAIDED, recipe="no-switches", controller=replace(UNAIDED.controller, switches=False))
