@@ -14,16 +14,16 @@ from qw_jax.recipes.plans import plan
 from qw_jax.recipes.policies import open_policy
 
 
-def test_the_beat_that_is_found_jolts_less_than_one_a_quarter_stride_later(tmp_path):
-    policy = open_policy("a1-springs")
+def test_the_beat_that_is_found_jolts_less_than_one_half_a_stride_later(tmp_path):
+    policy = open_policy("a1-multigait")
     about, weights = policy.controller.metadata, stored_weights(policy.file)
     survey, recipe = Survey.from_data(about), replace(policy.recipe, engine="fused")
     found = time_hand_overs(plan(recipe).choosing(policy.robot, weights, None), survey)
 
     def ratio(beats):
-        timed = variant(policy, survey=survey._replace(hand_over=beats))
+        timed = variant(policy, survey=survey._replace(hand_over=beats), learned=False, table=True)
         (file := tmp_path / "timed.onnx").write_bytes(timed)
         runs = transitions.transition_runs(PolicySpec(file, seed=7).evaluator(), range(1))
         return np.mean([switch["joint_velocity_ratio"] for switch in runs[0]["switches"]])
 
-    assert ratio(found) < 0.95 * ratio((found + 0.25) % 1)
+    assert ratio(found) < 0.95 * ratio((found + 0.5) % 1)

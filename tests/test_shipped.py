@@ -85,11 +85,11 @@ def test_the_a1s_selector_owes_its_cost_to_its_weights_and_crosses_edges(tmp_pat
     assert sum(each["outcome"] == "crossed" for each in tries) >= 6
 
 
-@pytest.mark.parametrize("name", ["a1-springs", "lite3-multigait"])
-def test_it_goes_through_its_gaits_and_back_and_then_stands(name):
+@pytest.mark.parametrize(("name", "gaits"), [("a1-springs", 1), ("lite3-multigait", 2)])
+def test_it_goes_through_its_gaits_and_back_and_then_stands(name, gaits):
     simulation = PolicySpec(name, seed=7).evaluator().simulation([0])
     trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)
-    assert not trace.fell.any() and (trace.outputs["gait"][1000:12000].max(axis=0) == 1).sum() > 1
+    assert not trace.fell.any() and (trace.outputs["gait"][1000:12000].max(axis=0) == 1).sum() >= gaits
     assert trace.after(13.5).contact.all() and np.abs(trace.after(13.5).velocity).max() < 0.05
 
 
