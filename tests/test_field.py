@@ -146,7 +146,7 @@ def model_file(folder, policy, *changes):
 
 
 def test_another_model_is_matched_by_leg_and_starts_in_the_policys_pose(tmp_path):
-    policy = open_policy("a1-eg")
+    policy = open_policy("a1-dial")
     file = model_file(tmp_path, policy, ("FR_", "ZZ_"), ("0.9 -1.8", "0.7 -1.4"))
     other = policy.on_model(file)
     assert other.robot.anatomy.joint_names[0] == "ZZ_hip_joint"

@@ -23,7 +23,12 @@ ROBOTS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name, recipe in CATALOGUE.items() if recipe.curriculum.rewards])
+UNGATED = ("unaided", "no-switches", "eg")  # the papers' own methods, to which the gate does not belong
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, recipe in CATALOGUE.items() if recipe.curriculum.rewards and name not in UNGATED]
+)
 def test_only_a_robot_that_walks_reaches_the_second_phase(name):
     """Each gets full marks for tracking, so that only the gate on following can hold it back."""
     schedule = Schedule(CATALOGUE[name].rewards, CATALOGUE[name].curriculum)

@@ -46,7 +46,7 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
     faults = {
         "The shares in terrains and house add up to more than 1; lower them.": shares > 1 + 1e-9,
         "controller.trim_s goes by the encoder's estimate; set controller.encoder, or set it to 0.": (
-            controller.trim_s and not controller.encoder
+            controller.trim_s and not controller.encoder and not controller.selector  # which has its own message
         ),
         "courses and house each have a curriculum of the ground; set one of them to false.": (
             recipe.courses and recipe.house
