@@ -45,8 +45,11 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
     shares = sum(recipe.terrains.values()) + (recipe.house.obstacle_share if recipe.house else 0)
     faults = {
         "The shares in terrains and house add up to more than 1; lower them.": shares > 1 + 1e-9,
+        "A selector needs controller.gaits and controller.encoder; start from the recipe 'multigait'.": (
+            controller.selector and not (controller.gaits and controller.encoder)
+        ),
         "controller.trim_s goes by the encoder's estimate; set controller.encoder, or set it to 0.": (
-            controller.trim_s and not controller.encoder and not controller.selector  # which has its own message
+            controller.trim_s and not controller.encoder
         ),
         "courses and house each have a curriculum of the ground; set one of them to false.": (
             recipe.courses and recipe.house
@@ -68,9 +71,6 @@ def check_recipe(recipe: Recipe, robot: Robot) -> None:
         ),
         f"The gaits {', '.join(controller.gaits)} need a selector; use the recipe 'multigait', or keep only one.": (
             len(controller.gaits) > 1 and not controller.selector
-        ),
-        "A selector needs controller.gaits and controller.encoder; start from the recipe 'multigait'.": (
-            controller.selector and not (controller.gaits and controller.encoder)
         ),
         "No gait can be called 'selector' or 'encoder'; rename it.": {"selector", "encoder"} & set(controller.gaits),
         "Gaits need commands to go forward; raise the high end of commands.vx above 0.": (
