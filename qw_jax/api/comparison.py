@@ -61,8 +61,9 @@ def compare(given: Sequence[str], settings: Mapping[str, Any], report: Path, for
     protocols = {protocol_of(seeds[0], chosen) for seeds in groups.values()}
     if len(protocols) > 1:
         raise InputError("These policies have different protocols; choose one with --protocol quiet, gaits or field.")
+    groups = {name: [policy.on_model(chosen.robot) for policy in seeds] for name, seeds in groups.items()}
     for seeds in groups.values():
-        check_conditions(seeds[0].on_model(chosen.robot), chosen)
+        check_conditions(seeds[0], chosen)
     columns = {name: [evaluate_policy(policy, chosen).figures for policy in seeds] for name, seeds in groups.items()}
 
     logs = {

@@ -34,6 +34,7 @@ class PolicySpec:
         policy = open_file(Path(self.source))
         if self.other_xml:
             policy = replace(policy, other_robot=robot_from_xml(self.other_xml))
+        policy = policy.on_model(self.conditions.robot)
         top_m_s = top_speed_m_s(policy, self.conditions.frequency)
         return Evaluator(policy, self.seed, self.conditions, threads=1, top_m_s=top_m_s)
 

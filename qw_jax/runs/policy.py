@@ -32,8 +32,10 @@ class StoredPolicy:
         return self.other_robot or robot_from_xml(self.controller.metadata["mjcf"])
 
     def on_model(self, name_or_file: str | None) -> "StoredPolicy":
-        """The same policy on another model of its robot, if one is named."""
-        return self if name_or_file is None else replace(self, other_robot=other_model(self.robot, name_or_file))
+        """The same policy on another model of its robot, if one is named and it is not on one already."""
+        if name_or_file is None or self.other_robot:
+            return self
+        return replace(self, other_robot=other_model(self.robot, name_or_file))
 
     @property
     def steps_trained(self) -> int:
