@@ -22,6 +22,8 @@ WALKING = {
 }
 MILD = {"touchdown_speed": -5.0, "joint_acceleration": -2e-7, "trunk_acceleration": -5e-5}
 STRICT = {"touchdown_speed": -25.0, "joint_acceleration": -4e-7, "trunk_acceleration": -1e-4}
+# Ours. The paper's rewards pay nearly as well for standing, and some seeds settle for that. The second phase drops it.
+NUDGE, NO_NUDGE = {"command_miss": -0.6}, {"command_miss": 0.0}
 FIXED_GAINS = ControllerSettings(kp=(5.0, 5.0), kd=(0.04, 0.04))  # the middle of the proposed policy's range
 
 QUIET = Recipe(
@@ -30,8 +32,8 @@ QUIET = Recipe(
     steps=16_000_000,
     task=TaskSettings(speed_lead=1.18),
     commands=Commands(yaw_rate=(-0.5, 0.5)),
-    rewards=WALKING | MILD,
-    curriculum=Curriculum(rewards=STRICT),
+    rewards=WALKING | MILD | NUDGE,
+    curriculum=Curriculum(rewards=STRICT | NO_NUDGE),
     ppo=PPOSettings(kl=0.012),
 )
 # Tuned for tracking and the ramp alone, by benchmarks/tune_baseline.py.
@@ -44,14 +46,15 @@ BASELINE = replace(
     curriculum=Curriculum(),
 )
 FIXED_PD = replace(QUIET, recipe="fixed-pd", controller=FIXED_GAINS)
-MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum())
-# The paper says that two ablations never walk. Our standstill timer, speed lead and gate on following all work against
-# standing, so these go without them, as does their control. All three have a shorter horizon, which learns faster.
+MILD_ONLY = replace(QUIET, recipe="mild", curriculum=Curriculum(rewards=NO_NUDGE))
+# The paper says that two ablations never walk. Our standstill timer, speed lead, nudge and gate on following work
+# against standing, so these and their control go without them. All three have a shorter horizon, which learns faster.
 UNAIDED = replace(
     QUIET,
     recipe="unaided",
     controller=ControllerSettings(impatience=False),
     task=TaskSettings(),
+    rewards=WALKING | MILD,
     curriculum=Curriculum(rewards=STRICT, least_following=0),
     ppo=replace(QUIET.ppo, discount=0.985, gae_lambda=0.88),
 )
