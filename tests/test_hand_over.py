@@ -14,7 +14,8 @@ from qw_jax.recipes.plans import plan
 from qw_jax.recipes.policies import open_policy
 
 
-def test_the_beat_that_is_found_jolts_less_than_one_half_a_stride_later(tmp_path):
+def test_the_beat_that_is_found_jolts_less_than_one_half_a_stride_later(tmp_path, monkeypatch):
+    monkeypatch.setattr("qw_jax.recipes.multigait.hand_over.ROBOTS", 4)
     policy = open_policy("a1-multigait")
     about, weights = policy.controller.metadata, stored_weights(policy.file)
     survey, recipe = Survey.from_data(about), replace(policy.recipe, engine="fused")

@@ -15,7 +15,6 @@ from qw_jax.learn.ppo import PPO
 from qw_jax.learn.settings import PPOSettings
 from qw_jax.recipes.multigait.encoder import Estimate, encoder_networks
 from qw_jax.recipes.multigait.estimation import Estimation
-from qw_jax.recipes.multigait.selector import joined_logits
 from qw_jax.tasks.curriculum import Schedule
 from qw_jax.tasks.settings import Curriculum
 from qw_jax.transition import Transition
@@ -60,11 +59,8 @@ def trained(task, inputs, exploration, estimation=None, imitation=None):
 
 def test_a_chooser_learns_the_best_of_what_its_prior_allows():
     prior, seen = np.array([0, 0, -90.0]), np.random.default_rng(0).normal(size=(500, 3))
-    task = Toy(
-        lambda past: {"prior": prior, "logit_scale": np.ones(1)},
-        lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]),
-    )
-    actor, *_ = trained(task, 3, Categorical(3, joined_logits))
+    task = Toy(lambda past: {"prior": prior}, lambda past, choice: choice @ jnp.array([past[0], -past[0], 9]))
+    actor, *_ = trained(task, 3, Categorical(3, lambda output, obs: obs["prior"] + 8 * jnp.tanh(output / 8)))
     assert ((actor(seen) + prior).argmax(axis=1) == (seen[:, 0] < 0)).mean() > 0.95
 
 

@@ -96,6 +96,14 @@ def test_a_stored_home_run_keeps_every_array_of_its_state():
     np.testing.assert_equal(named(state), arrays)
 
 
+def test_a_stored_selector_keeps_the_whole_relief_and_its_runs_optimiser(tmp_path):
+    folder = shutil.copytree(MULTIGAIT, tmp_path / "run")
+    for optimiser in ("muon", "adam"):
+        (folder / "config.toml").write_text((MULTIGAIT / "config.toml").read_text().replace("muon", optimiser))
+        recipe = RunFolder(folder).recipe()
+        assert (recipe.controller.selector.lifts, recipe.choices.optimiser) == ((1.0,), optimiser)
+
+
 def test_a_stored_selector_goes_on(tmp_path):
     folder = shutil.copytree(MULTIGAIT, tmp_path / "run")
     before = stored_weights(folder / "policy.onnx")

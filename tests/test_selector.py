@@ -31,8 +31,10 @@ RECIPE = config.changed(
         "commands.vx": [0, 3],
         "controller.trim_s": 0,  # an untrained estimate of the speed would move the command
         "controller": SMALL | {"selector": {"hidden": [8], "frequencies": 3, "speeds": 6, "table": True}},
+        "controller.selector.lifts": [1.0],
     },
 )
+GAP = np.where(np.arange(63) // 3 == 15, -0.1, 0)
 # By speed, from 0.5 to 3 m/s. The slow gallop is always cheapest, but is feasible only from 2 m/s.
 CHEAPEST = [("walk", 0.8), ("trot", 1.8), ("trot", 2.4), ("gallop", 2.0), ("gallop", 2.0), ("gallop", 2.0)]
 
@@ -102,10 +104,42 @@ def test_the_state_machine_has_only_the_six_single_gaits(policy, tmp_path):
 
 
 def test_the_table_changes_gait_for_an_obstacle_and_the_state_machine_does_not(policy, tmp_path):
-    gap = np.where(np.arange(63) // 3 == 15, -0.1, 0)
     table = opened(variants.table(policy), tmp_path)
-    assert [last_choice(table, 0.5), last_choice(table, 0.5, heights=gap)] == [("walk", 0.8), ("trot", 2.4)]
-    assert last_choice(opened(variants.state_machine(policy), tmp_path), 0.5, heights=gap) == ("walk", 0.8)
+    assert [last_choice(table, 0.5), last_choice(table, 0.5, heights=GAP)] == [("walk", 0.8), ("trot", 2.4)]
+    assert last_choice(opened(variants.state_machine(policy), tmp_path), 0.5, heights=GAP) == ("walk", 0.8)
+
+
+@pytest.fixture(scope="module")
+def lifting(policy, tmp_path_factory):
+    """Its network likes the fast walk and the middle lift. Among obstacles, the lowest lift earned most."""
+    survey = Survey.from_data(policy.controller.metadata)
+    survey = Survey._make([*(np.repeat(table, 3, axis=1) for table in survey.tables), None])
+    survey.rough_reward[:, ::3] += 0.1
+    weights, rng = stored_weights(policy.file), np.random.default_rng(1)
+    kernel = weights["selector/kernel_0"]
+    weights["selector/kernel_0"] = rng.normal(0, 0.1, (len(kernel) + 2, 8)).astype(np.float32)
+    weights["selector/kernel_1"], weights["selector/bias_1"] = np.zeros((8, 11), np.float32), np.zeros(11, np.float32)
+    weights["selector/bias_1"][[2, 9]] = 5
+    file = tmp_path_factory.mktemp("lifting") / "policy.onnx"
+    file.write_bytes(variants.variant(policy, None, survey, weights, table=False, lifts=(0.0, 0.4, 1.0)))
+    return open_policy(file)
+
+
+def test_the_gait_is_told_the_chosen_share_of_the_relief(lifting, tmp_path):
+    walk, speeds = opened(variants.single_gait(lifting, "walk"), tmp_path), [0.4] * 60
+    seen = drive(lifting.controller, speeds, heights=GAP)
+    np.testing.assert_allclose(seen["lift"], 0.4)
+    told, whole = (drive(walk, speeds, frequency=[1.6], heights=share * GAP)["target"] for share in (0.4, 1))
+    np.testing.assert_allclose(seen["target"], told, atol=1e-5)
+    assert np.abs(seen["target"] - whole).max() > 1e-4
+    assert len(lifting.controller.metadata["feasible"]) == 9
+
+
+@pytest.mark.parametrize(("make", "choice"), [(variants.table, ("trot", 2.4)), (variants.state_machine, ("walk", 0.8))])
+def test_the_baselines_take_the_lift_that_earned_most(lifting, tmp_path, make, choice):
+    baseline = opened(make(lifting), tmp_path)
+    assert last_choice(baseline, 0.5, heights=GAP) == choice
+    assert drive(baseline, [0.5] * 80, heights=GAP)["lift"][-1] == 0
 
 
 def test_blending_fades_from_gait_to_gait(policy, tmp_path):
@@ -164,6 +198,13 @@ def test_choices_are_drawn_and_scored_as_scipy_would():
     assert choice.entropy(new, None) == pytest.approx(scipy.stats.entropy(odds[0]), rel=1e-5)
     divergence = choice.create_dist(new).kl_divergence(choice.create_dist(old))
     assert divergence == pytest.approx(scipy.stats.entropy(odds[1], odds[0]), rel=1e-5)
+
+
+def test_steady_noise_keeps_a_choice_through_a_rollout_at_the_same_odds():
+    choice, logits = Categorical(3, lambda output, obs: output, steady=True), np.log([0.2, 0.3, 0.5])
+    drawn = choice.sample(logits, jax.vmap(lambda key: choice.noise(key, 4))(jax.random.split(jax.random.key(0), 9000)))
+    assert (drawn == drawn[:, :1]).all()
+    np.testing.assert_allclose(drawn.mean(axis=(0, 1)), [0.2, 0.3, 0.5], atol=0.02)
 
 
 def test_a_student_is_advised_by_the_expert_whose_speed_it_is_asked_for():

@@ -93,6 +93,11 @@ def test_it_goes_through_its_gaits_and_back_and_then_stands(name, gaits):
     assert trace.after(13.5).contact.all() and np.abs(trace.after(13.5).velocity).max() < 0.05
 
 
+def test_the_lite3_stays_up_where_it_changes_gait_at_speed():
+    evaluator = PolicySpec("lite3-multigait", 7, Conditions(vary_hardware=True)).evaluator()
+    assert not any(run["fell"] for run in level.level_runs(evaluator, [1.75, 2.0], runs=4))
+
+
 def test_go2_home_is_quiet_on_a_floor_and_sturdy_on_stairs_and_in_a_shove():
     """It is documented to stay up after 92 shoves in 100, so ten tries may well have two or three falls."""
     parts = ["shove", "sill", "stairs_up", "stairs_down"]

@@ -76,6 +76,8 @@ class SelectorSettings:
     """Widths of its hidden layers."""
     frequencies: Annotated[Count, Field(ge=2, le=20)] = 5
     """Evenly spaced frequencies of each gait that it picks from, 2 to 20."""
+    lifts: Annotated[tuple[Share, ...], Field(min_length=1, max_length=10)] = (1.0,)
+    """Shares of the map's relief that it may tell the gait, which sets how high the feet step. 10 at most."""
     speeds: Annotated[Count, Field(le=100)] = 22
     """Evenly spaced speeds at which each choice is measured first, 100 at most."""
     blend_s: NonNegative = 0.0

@@ -20,6 +20,7 @@ STUCK_M, STUCK_S = 0.1, 6.0
 CHECK_EVERY_S = 0.2
 TRIES_AT_ONCE = 25
 PACE_SAMPLES = 100
+GAIT_PARAMETERS = ("stride_hz", "lift")
 OUTCOMES = ("crossed", "fell", "strayed", "stuck", "late")
 
 
@@ -68,7 +69,7 @@ def crossings(
     referee = Referee(simulation, end_m, limits_s)
     outcomes, seconds = referee.outcomes, referee.seconds
     gait_steps = np.zeros((len(tries), len(evaluator.gait_names)))
-    stride_sum = np.zeros(len(tries))
+    sums = {name: np.zeros(len(tries)) for name in GAIT_PARAMETERS}
     while (going := outcomes == "").any():
         trace = simulation.run(lambda now: steered(now, speeds_at(now.qpos[:, 0])), CHECK_EVERY_S)
         work_j += going * np.abs(joint_power_w(trace)).sum(axis=(0, 2)) * trace.dt_s
@@ -78,7 +79,8 @@ def crossings(
         if "gait" in trace.outputs:
             on_course = going & (x > COURSE_START_M) & (x < end_m)
             gait_steps[on_course] += trace.outputs["gait"].sum(axis=0)[on_course]
-            stride_sum[on_course] += trace.outputs["stride_hz"].sum(axis=(0, 2))[on_course]
+            for name in sums.keys() & trace.outputs.keys():
+                sums[name][on_course] += trace.outputs[name].sum(axis=(0, 2))[on_course]
     steps = np.maximum(gait_steps.sum(axis=1), 1)
     costs = work_j / (simulation.robot.weight_n * np.maximum(simulation.qpos[:, 0] - start_m, STUCK_M))
     return [
@@ -89,7 +91,8 @@ def crossings(
             "reached_m": float(simulation.qpos[i, 0] - COURSE_START_M),
             "absolute_cot": float(costs[i]) if outcomes[i] == "crossed" else None,
             "gait_shares": dict(zip(evaluator.gait_names, (gait_steps[i] / steps[i]).tolist(), strict=True)),
-            "stride_hz": float(stride_sum[i] / steps[i]) or None,
+            "stride_hz": float(sums["stride_hz"][i] / steps[i]) or None,
+            "lift": float(sums["lift"][i] / steps[i]) if "lift" in simulation.outputs else None,
         }
         for i in range(len(tries))
     ]
@@ -111,7 +114,7 @@ def success(records: Sequence[Figures]) -> Figures:
         "absolute_cot": spread(costs)[0],
         "each_try": {"absolute_cot": costs},
         "gait_shares": shares,
-        "stride_hz": float(np.mean([record["stride_hz"] for record in clocked])) if clocked else None,
+        **{name: spread(record.get(name) for record in clocked)[0] for name in GAIT_PARAMETERS},
     }
 
 

@@ -24,7 +24,7 @@ START_POSE_RAD = 0.05
 START_LIFT_SHARE = 0.03  # of the standing height
 THROW_FROM_M = 0.65
 RUNS_PER_THREAD = 12  # with fewer, a thread mostly waits for Python
-RECORDED = ("kp", "gait", "swing", "stride_hz", "quietness")
+RECORDED = ("kp", "gait", "swing", "stride_hz", "lift", "quietness")
 
 log = logging.getLogger(__name__)
 

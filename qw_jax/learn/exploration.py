@@ -40,10 +40,15 @@ class _Odds(NamedTuple):
 
 
 class Categorical:
-    """The action is one-hot. `logits` makes its odds from the actor's output and the observation."""
+    """The action is one-hot. `logits` makes its odds from the actor's output and the observation.
 
-    def __init__(self, size: int, logits: Callable[[jax.Array, dict[str, jax.Array]], jax.Array]) -> None:
-        self.size, self._logits, self.distribution = size, logits, self
+    With `steady`, one draw of noise lasts the whole rollout, so a choice is kept for as long as the odds stay alike.
+    """
+
+    def __init__(
+        self, size: int, logits: Callable[[jax.Array, dict[str, jax.Array]], jax.Array], steady: bool = False
+    ) -> None:
+        self.size, self._logits, self._steady, self.distribution = size, logits, steady, self
 
     def describe(self, log_std: None) -> dict[str, jax.Array]:
         return {}
@@ -55,7 +60,7 @@ class Categorical:
         return jax.nn.log_softmax(self._logits(output, obs))
 
     def noise(self, key: jax.Array, steps: int) -> jax.Array:
-        return jax.random.gumbel(key, (steps, self.size))
+        return jnp.broadcast_to(jax.random.gumbel(key, (1 if self._steady else steps, self.size)), (steps, self.size))
 
     def sample(self, parameters: jax.Array, noise: jax.Array) -> jax.Array:
         return jax.nn.one_hot(jnp.argmax(parameters + noise, axis=-1), self.size)

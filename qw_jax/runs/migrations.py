@@ -62,6 +62,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "house": False,
         "sturdy.noise": 1.0,
     },
+    5: {"choices.blind": 1.0, "choices.optimiser": "muon"},
 }
 FORMAT_VERSION = max(ADDED)
 
@@ -75,6 +76,10 @@ def migrated(settings: dict[str, Any], version: Any) -> dict[str, Any]:
     added = {name: value for since, values in ADDED.items() if since > version for name, value in values.items()}
     if version < 4 and "controller.selector.learned" in settings:  # until then, a selector's network adjusted a table
         added["controller.selector.table"] = settings["controller.selector.learned"]
+    if version < 5 and "ppo.optimiser" in settings:  # a checkpoint holds that optimiser's memory
+        added["choices.optimiser"] = settings["ppo.optimiser"]
+    if version < 5 and "controller.selector.learned" in settings:
+        added["controller.selector.lifts"] = [1.0]
     return {
         name: value for name, value in added.items() if not any(given.startswith(f"{name}.") for given in settings)
     } | settings

@@ -1,6 +1,6 @@
 """The settings of a task: what the robot is told, what it meets and what it is paid for."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -187,8 +187,12 @@ class Choices:
     """What a fall costs the selector."""
     change: NonNegative = 0.01
     """What a change of the clock's pattern costs it, for each unit of its size."""
+    blind: Share = 1.0
+    """It goes without a map in this times `task.blind_share` of its episodes. Those teach it nothing of the lift."""
     steps_share: Positive = 0.5
     """The selector's stage takes this times `steps`."""
+    optimiser: Literal["adam", "muon"] = "muon"
+    """That stage's, in place of `ppo.optimiser`."""
     survey_s: Positive = 3.0
     """How long each choice is measured at each speed, before that stage."""
     survey_crossings: Count = 10

@@ -102,5 +102,5 @@ class Choosing:
             self.legs.critic_features(state),
             Features(state.command * (2 / self.legs.controller.command_scale), mirror.COMMAND),
             map_features(true_heights(state)),
-            mirror.unchanged(2 * state.carry[SELECTION].choice),
+            self.selector.last_choice(state.carry),
         )

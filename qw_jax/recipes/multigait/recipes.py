@@ -86,6 +86,7 @@ CHOICE_REWARDS = {
     "fastest_joint": -0.001,
     "drift": -0.3,
 }
+SELECTOR = SelectorSettings(lifts=(0.2, 0.45, 0.9))
 STEPS_SHARES = {"walk": 0.75, "trot": 5.0, "gallop": 1.5}  # the trot crosses the obstacles, which is slow to learn
 
 MULTIGAIT = Recipe(
@@ -104,7 +105,7 @@ MULTIGAIT = Recipe(
         joint_speed_rad_s=10.0,
         gaits={name: replace(gait, steps_share=STEPS_SHARES[name]) for name, gait in GAITS.items()},
         encoder=EncoderSettings(),
-        selector=SelectorSettings(),
+        selector=SELECTOR,
         acceleration_m_s2=2.5,
         trim_s=1.5,
     ),
@@ -121,22 +122,26 @@ MULTIGAIT = Recipe(
     curriculum=Curriculum(rewards=THRIFT, threshold=1.25, ramp_iterations=200, least_following=0.1),
     choices=Choices(
         rewards=CHOICE_REWARDS
-        | {"absolute_cost": -1.5, "easy_ground_absolute_cost": -14.5, "easy_ground_headway": 6.0}
-        | {"speed_error": -4.0, "sidestep_error": -6.0, "turn_error": -1.5, "alive": 6.0},
-        fall=12.0,
-        steps_share=1.25,
+        | {"absolute_cost": -9.0, "headway": 6.5, "easy_ground_absolute_cost": -13.0, "easy_ground_headway": 2.0}
+        | {"speed_error": -24.0, "sidestep_error": -6.0, "turn_error": -1.5, "alive": 10.0}
+        | {"snagged": -60.0, "tilt": -8.0},  # the signs of a fall to come, which are far less noisy than falls
+        fall=60.0,
+        change=0.2,
+        blind=0.3,
+        steps_share=3.0,
+        optimiser="adam",  # Muon's whitening fits the noise, and the choices then chatter
     ),
     ppo=PPOSettings(discount=0.975, gae_lambda=0.88, initial_std=0.6, entropy=0.005, reward_scale=1.0),
 )
 FSM = replace(
     MULTIGAIT,
     recipe="fsm",
-    controller=replace(MULTIGAIT.controller, selector=SelectorSettings(learned=False, frequencies=2)),
+    controller=replace(MULTIGAIT.controller, selector=replace(SELECTOR, learned=False, frequencies=2)),
 )
 TABLE = replace(
     MULTIGAIT,
     recipe="table",
-    controller=replace(MULTIGAIT.controller, selector=SelectorSettings(learned=False, table=True)),
+    controller=replace(MULTIGAIT.controller, selector=replace(SELECTOR, learned=False, table=True)),
 )
 SPRINGS = replace(MULTIGAIT, recipe="springs", springs=Springs(stiffness_nm_rad=(0, 0, 6)))
 

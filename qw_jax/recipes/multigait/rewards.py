@@ -115,13 +115,18 @@ def easy_ground_absolute_cost(m: Moment) -> jax.Array:
 
 
 @reward
-def easy_ground_headway(m: Moment) -> jax.Array:
+def headway(m: Moment) -> jax.Array:
     """The share of the command that is made. It refunds what moving must cost, so that lagging saves nothing."""
     # Going forward is so cheap that a refund beyond the command would pay for overshooting.
     forward = jnp.clip(m.velocity[0], -jnp.abs(m.command[0]), jnp.abs(m.command[0]))
     asked, made = _effort(m, m.command), _effort(m, jnp.array([forward, m.velocity[1], m.sensors.gyro[2]]))
     size = jnp.maximum(jnp.linalg.norm(asked), 1e-3)
-    return jnp.sum(asked * made) / (size * jnp.maximum(size, SLOWEST_CHARGED_M_S)) * ease(_obstacles_m(m))
+    return jnp.sum(asked * made) / (size * jnp.maximum(size, SLOWEST_CHARGED_M_S))
+
+
+@reward
+def easy_ground_headway(m: Moment) -> jax.Array:
+    return headway(m) * ease(_obstacles_m(m))
 
 
 @reward

@@ -1,4 +1,4 @@
-"""Several gaits' policies under one clock, and the selector that picks a gait and its frequency."""
+"""Several gaits' policies under one clock, and the selector that picks a gait, its frequency and its lift."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,7 +36,14 @@ ROUGH_TRUST = 0.2  # rewards among obstacles differ far more, and are less certa
 BRISK_HZ = 2.1
 TEMPERATURE = 0.01  # a choice with this much more handicap starts out e times less likely
 LEVEL_LOGIT_SCALE, DIAL_LOGIT_SCALE = 0.05, 0.6  # the survey knows only the middle of a dial
+LIFT_HANDICAP = 2.0  # on level ground all lifts cost the same; this decides, and outweighs `LOYALTY`
 LOYALTY = 0.7  # added to the last choice's logit, so that a tie does not chatter
+
+
+class Choice(NamedTuple):
+    gait: str
+    frequency_hz: float
+    lift: float  # the share of the map's relief that the gait is told
 
 
 class Survey(NamedTuple):
@@ -67,11 +74,6 @@ class Selection(NamedTuple):
     ticks: jax.Array  # (1,) steps of the policies until the next choice
 
 
-def joined_logits(output: jax.Array, given: dict[str, jax.Array]) -> jax.Array:
-    """The network's output, on top of the selector's `prior` and times its `logit_scale`."""
-    return given["prior"] + given["logit_scale"] * MOST_LOGIT * jnp.tanh(output / MOST_LOGIT)
-
-
 def _lookup(shares: jax.Array, table: Any) -> jax.Array:
     """A blend of a table's rows. An accelerator's usual precision would round them."""
     return jnp.matmul(shares, table, precision="highest")
@@ -93,10 +95,24 @@ class Selector(Policy):
         return self.controller.settings.steps_per_choice
 
     @cached_property
-    def choices(self) -> list[tuple[str, float]]:
-        """Each gait at each of its frequencies."""
-        gaits, count = self.controller.settings.gaits, self.settings.frequencies
-        return [(name, float(hz)) for name, g in gaits.items() for hz in np.linspace(*g.frequency_hz, count).round(4)]
+    def choices(self) -> list[Choice]:
+        """Each gait at each of its frequencies, with each lift."""
+        return [
+            Choice(name, float(hz), lift)
+            for name, gait in self.controller.settings.gaits.items()
+            for hz in np.linspace(*gait.frequency_hz, self.settings.frequencies).round(4)
+            for lift in self.settings.lifts
+        ]
+
+    @cached_property
+    def traits(self) -> np.ndarray:
+        """(choice, trait) its gait and frequency as a one-hot, then its lift as one without the first entry.
+
+        The network has a logit for each trait, so what it learns of a lift holds at every frequency.
+        """
+        lifts = len(self.settings.lifts)
+        pattern, lift = np.divmod(np.arange(len(self.choices)), lifts)
+        return np.hstack([np.eye(pattern[-1] + 1)[pattern], np.eye(lifts)[lift, 1:]], dtype=np.float32)
 
     @cached_property
     def speeds_m_s(self) -> np.ndarray:
@@ -108,13 +124,13 @@ class Selector(Policy):
     def patterns(self) -> np.ndarray:
         """(choice, 12) the offsets, swing shares and frequencies."""
         with jax.ensure_compile_time_eval():
-            rows = [Pattern.of(self.controller.settings.gaits[name], hz) for name, hz in self.choices]
+            rows = [Pattern.of(self.controller.settings.gaits[name], hz) for name, hz, _ in self.choices]
         return np.array(rows, np.float32).reshape(-1, 12)
 
     @cached_property
     def _gait_of_choice(self) -> np.ndarray:
         gaits = len(self.controller.settings.gaits)
-        return np.repeat(np.eye(gaits, dtype=np.float32), self.settings.frequencies, axis=0)
+        return np.repeat(np.eye(gaits, dtype=np.float32), len(self.choices) // gaits, axis=0)
 
     @cached_property
     def network(self) -> MLP:
@@ -123,7 +139,7 @@ class Selector(Policy):
                 self.init(), self.controller.resting_sensors(), jnp.zeros(3), jnp.zeros(len(GRID_M))
             )
 
-        return MLP(mirror.of(seen), self.settings.hidden, mirror.flips(*[1] * len(self.choices)))
+        return MLP(mirror.of(seen), self.settings.hidden, mirror.flips(*[1] * self.traits.shape[1]))
 
     def init(self) -> Carry:
         selection = Selection(
@@ -134,12 +150,12 @@ class Selector(Policy):
     def survey_data(self) -> dict[str, Any]:
         """The `survey` and `feasible` entries of `survey.json` and of the file's metadata."""
         assert self.survey
-        speeds = self.speeds_m_s.astype(float).round(4)
+        speeds, lifts = self.speeds_m_s.astype(float).round(4), len(self.settings.lifts)
         return {
             "survey": {name: x.tolist() for name, x in self.survey._asdict().items() if x is not None},
             "feasible": [
                 {"gait": gait, "frequency_hz": hz, "speeds_m_s": [speeds[fits].min(), speeds[fits].max()]}
-                for (gait, hz), fits in zip(self.choices, self.survey.feasible.T, strict=True)
+                for (gait, hz, _), fits in [*zip(self.choices, self.survey.feasible.T, strict=True)][::lifts]
                 if fits.any()
             ],
         }
@@ -157,11 +173,19 @@ class Selector(Policy):
             controller.context(now),
             map_features(heights),
             *(Features(window[i : i + frame.size], frame) for i in range(0, len(window), FRAMES_APART * frame.size)),
-            mirror.unchanged(2 * carry[SELECTION].choice),
+            self.last_choice(carry),
         )
 
+    def last_choice(self, carry: Carry) -> Features:
+        return mirror.unchanged(2 * _lookup(carry[SELECTION].choice, self.traits))
+
+    def logits(self, output: jax.Array, given: dict[str, jax.Array]) -> jax.Array:
+        """The network's output, on top of the selector's `prior` and times its `logit_scale`."""
+        bounded = MOST_LOGIT * jnp.tanh(output / MOST_LOGIT)
+        return given["prior"] + given["logit_scale"] * _lookup(bounded, self.traits.T)
+
     def logit_terms(self, carry: Carry, command: jax.Array) -> dict[str, jax.Array]:
-        """What `joined_logits` takes. The paper's selector gets only a mask. A table leaves it little say."""
+        """What `logits` takes. The paper's selector gets only a mask. A table leaves it little say."""
         if self.settings.learned and not self.settings.table:
             return {"prior": self._mask(carry, command), "logit_scale": jnp.ones(1)}
         on_level = DIAL_LOGIT_SCALE if Dial.name in carry else LEVEL_LOGIT_SCALE
@@ -177,20 +201,28 @@ class Selector(Policy):
     def _prior(self, carry: Carry, command: jax.Array) -> jax.Array:
         """Logits from the survey alone, which are all that the table and the state machine have.
 
-        They rule out what is infeasible. A state machine goes by the cost on level ground, wherever it is.
+        They rule out what is infeasible. A state machine goes by the cost on level ground, wherever it is,
+        and takes the lift that did best among obstacles.
         """
         assert self.survey
         measured = -self.survey.reward if self.settings.table else self.survey.cost
-        rough = self.survey.rough_reward + np.minimum([hz for _, hz in self.choices], BRISK_HZ)
+        rough = self.survey.rough_reward + np.minimum([each.frequency_hz for each in self.choices], BRISK_HZ)
         barred = INFEASIBLE * (2 + self.survey.miss_m_s)
         tables = (np.where(self.survey.feasible, x, barred) for x in (measured, -ROUGH_TRUST * rough))
         on_level, among_obstacles = (
             (x - x.min(axis=1, keepdims=True)).astype(np.float32) / TEMPERATURE for x in tables
         )
+        if not self.settings.table:
+            on_level += LIFT_HANDICAP * self._lesser_lifts(self.survey.rough_reward)
         level = self._ease(carry) if self.settings.table else 1.0
         between = self._between_speeds(carry, command)
         handicaps = level * _lookup(between, on_level) + (1 - level) * _lookup(between, among_obstacles)
         return LOYALTY * carry[SELECTION].choice + jnp.maximum(jnp.min(handicaps) - handicaps, -LEAST_LOGIT)
+
+    def _lesser_lifts(self, rough_reward: np.ndarray) -> np.ndarray:
+        """(speed, choice) true where another lift earns that gait and frequency more."""
+        by_lift = rough_reward.reshape(len(rough_reward), -1, len(self.settings.lifts))
+        return (by_lift < by_lift.max(axis=2, keepdims=True)).reshape(rough_reward.shape)
 
     def _between_speeds(self, carry: Carry, command: jax.Array) -> jax.Array:
         """Weights on the survey's speeds. A choice must last until the next one, by when the robot may go faster."""
@@ -227,7 +259,8 @@ class Selector(Policy):
         at_beat = since < 1.5 * clock.pattern.frequency_hz[0] / self.controller.settings.rate_hz
         running = jnp.where(jnp.abs(self.patterns - jnp.concatenate(clock.pattern)).sum(axis=1) < 1e-3, 1.0, 0.0)
         copes = (self.survey.miss_m_s < COPING_SHARE * self.speeds_m_s[:, None]).astype(np.float32)
-        keeps_up = jnp.sum(_lookup(self._between_speeds(carry, command), copes) * running) > 0.5
+        coping = jnp.sum(_lookup(self._between_speeds(carry, command), copes) * running)  # once for each lift
+        keeps_up = coping > 0.5 * len(self.settings.lifts)
         return (jnp.sum(mix * wanted) <= 0) & (jnp.max(clock.stepping) > 0) & keeps_up & ~at_beat
 
     def carry_out(
@@ -239,12 +272,17 @@ class Selector(Policy):
         """
         carry = self.follow(carry, command)
         now, action = self.controller.observe(carry, sensors, command), jnp.zeros(())
+        told = now.carry | {Relief.name: self._lift(carry) * now.carry[Relief.name]}
         for i, (name, gait) in enumerate(self.controller.settings.gaits.items()):
-            seated = now.carry | {GaitClock.name: now.carry[GaitClock.name].seated(gait)}
+            seated = told | {GaitClock.name: now.carry[GaitClock.name].seated(gait)}
             action += carry[SELECTION].mix[i] * self.controller.action(
                 within(weights, name), now._replace(carry=seated)
             )
         return carry, now, action
+
+    def _lift(self, carry: Carry) -> jax.Array:
+        """(1,) that of the present choice."""
+        return _lookup(carry[SELECTION].choice, np.array([[each.lift] for each in self.choices], np.float32))
 
     def act(self, weights: Weights, carry: Carry, inputs: Tensors) -> tuple[Percept, jax.Array, Tensors]:
         carry = self._choose(weights, carry, inputs)
@@ -256,6 +294,8 @@ class Selector(Policy):
         outputs: dict[str, Any] = {
             name: sum(mix[i] * each[name] for i, each in enumerate(beliefs)) for name in beliefs[0]
         }
+        if self.settings.lifts != (1.0,):
+            outputs["lift"] = self._lift(carry)
         return now, action, outputs | {"gait": mix}
 
     def _choose(self, weights: Weights, carry: Carry, inputs: Tensors) -> Carry:
@@ -264,7 +304,7 @@ class Selector(Policy):
         logits = given["prior"]
         if self.settings.learned:
             seen = self.observation(carry, sensors_in(inputs), inputs["command"], inputs["heights"]).values
-            logits = joined_logits(self.network.forward(within(weights, "selector"), seen), given)
+            logits = self.logits(self.network.forward(within(weights, "selector"), seen), given)
         rank = jnp.where(logits >= jnp.max(logits), np.arange(len(self.choices), dtype=np.float32), -1)
         best, due = jnp.where(rank >= jnp.max(rank), 1.0, 0.0), selection.ticks < 0.5
         ticks = jnp.where(due, float(self.steps_per_choice), selection.ticks) - 1

@@ -25,7 +25,7 @@ from qw_jax.recipes.multigait.choosing import Choosing
 from qw_jax.recipes.multigait.experts import Teachers, distance_from_teacher
 from qw_jax.recipes.multigait.hand_over import time_hand_overs
 from qw_jax.recipes.multigait.recipes import gait_stage
-from qw_jax.recipes.multigait.selector import Selector, Survey, joined_logits
+from qw_jax.recipes.multigait.selector import Selector, Survey
 from qw_jax.recipes.multigait.survey import take_survey
 from qw_jax.recipes.multigait.variants import selector_of, single_gait
 from qw_jax.recipes.stages import Train, blank_weights, stored_actor
@@ -36,8 +36,10 @@ from qw_jax.runs.stages import Earlier, Trained
 from qw_jax.runs.starting import trained_actor
 
 CHOICES_PER_ROLLOUT = 8
-# A selector with no table to start from. A choice takes ten steps to simulate, so it is worth learning from again.
-FROM_NOTHING: dict[str, Any] = {"epochs": 3, "discount": 0.9, "gae_lambda": 0.7, "entropy": 0.01}
+# A selector with no table to start from. Its choices differ by far less than the noise in their rewards, so it takes
+# short steps. A choice takes ten steps to simulate, so it is worth learning from again.
+FROM_NOTHING: dict[str, Any] = {"epochs": 2, "discount": 0.9, "entropy": 0.04, "kl": 0.002}
+FROM_NOTHING |= {"learning_rate": 3e-4, "critic_learning_rate": 1e-3}
 STUDENT_NOISE_SHARE = 0.3  # its experts have done the exploring
 
 log = logging.getLogger(__name__)
@@ -108,7 +110,7 @@ class Select(_OverFrozenPolicies):
     @property
     def _ppo(self) -> PPOSettings:
         """The gaits' settings, for steps that are several of theirs long."""
-        ppo = self.recipe.ppo
+        ppo = replace(self.recipe.ppo, optimiser=self.recipe.choices.optimiser)
         discount = ppo.discount**self.recipe.controller.steps_per_choice
         ppo = replace(ppo, horizon=CHOICES_PER_ROLLOUT, discount=discount, first_discount=0, gae_lambda=0.8)
         selector = self.recipe.controller.selector
@@ -152,7 +154,9 @@ class Select(_OverFrozenPolicies):
 
     def choosing(self, robot: Robot, policies: Mapping[str, Any], survey: Survey | None) -> Choosing:
         # `choices.fall` keeps a fall from paying, and clipping would hide the peaks of a gait's power.
-        legs = make_task(replace(self.recipe, task=replace(self.recipe.task, clip_reward=False)), robot)
+        task = replace(self.recipe.task, clip_reward=False)
+        task = replace(task, blind_share=self.recipe.choices.blind * task.blind_share)
+        legs = make_task(replace(self.recipe, task=task), robot)
         return Choosing(legs, Selector(legs.controller, survey), dict(policies), self.recipe.choices)
 
     def prepare(self, run: RunFolder) -> None:
@@ -169,7 +173,7 @@ class Select(_OverFrozenPolicies):
         """The run's, or a blank one."""
         settings, gaits = self.recipe.controller.selector, len(self.needs)
         assert settings
-        table = np.ones((settings.speeds, settings.frequencies * gaits))
+        table = np.ones((settings.speeds, gaits * settings.frequencies * len(settings.lifts)))
         if run is None:
             return Survey(table, table, table, table, table > 0, np.zeros((gaits, gaits)))
         if not run.survey_file.exists():
@@ -188,7 +192,9 @@ class Select(_OverFrozenPolicies):
     def learner(self, robot: Robot, run: RunFolder | None = None) -> PPO:
         task = self.choosing(robot, prefixed(self._frozen(robot, run)), self._survey(run))
         critic = MLP(task.critic_mirror, self.recipe.controller.hidden, mirror.SCALAR)
-        mesh, choice = devices.make_mesh(self._ppo), Categorical(task.action_size, joined_logits)
+        # A choice shows its worth only when it is kept: one high step frees no foot from a wall.
+        choice = Categorical(task.action_size, task.selector.logits, steady=not task.selector.settings.table)
+        mesh = devices.make_mesh(self._ppo)
         return PPO(task, task.selector.network, critic, self._ppo, self.iterations, mesh, choice)
 
     def first_weights(self, run: RunFolder) -> None:

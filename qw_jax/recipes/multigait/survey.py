@@ -25,20 +25,27 @@ POOLED_SPEEDS = 3  # a few crossings say little, so neighbouring speeds share th
 
 
 def set_off(env: Choosing, key: jax.Array, params: CurriculumParams, speed: jax.Array) -> tuple[EnvState, int]:
-    """A nominal robot with perfect sensors, and the choices that it needs to settle at any speed."""
-    legs, state, one = env.legs, env.reset(key, params), jnp.ones(())
-    nominal = state._replace(
-        world=state.world._replace(friction=one, payload_kg=0 * one, strength=one),
+    """A robot as training draws it, with a map, and the choices that it needs to settle at any speed."""
+    controller, state = env.legs.controller, env.reset(key, params)
+    told = state._replace(
         command=jnp.array([speed, 0, 0]),
-        carry=legs.controller.receive(state.carry, {"quiet": jnp.full(1, 0.5), "heights": true_heights(state)}),
+        carry=controller.receive(state.carry, {"quiet": jnp.full(1, 0.5), "heights": true_heights(state)}),
+        extras=state.extras | {"mapped": jnp.ones(())},
+    )
+    settling_s = env.selector.speeds_m_s[-1] / controller.settings.acceleration_m_s2 + SETTLE_S
+    return told, round(settling_s / env.choice_s)
+
+
+def _nominal(env: Choosing, state: EnvState) -> EnvState:
+    """With the model's own load and motors, and perfect sensors."""
+    one = jnp.ones(())
+    return state._replace(
+        world=state.world._replace(friction=one, payload_kg=0 * one, strength=one),
         noise_scale=0 * one,
-        latency_steps=one * legs.hardware.latency_ms[0] / 1000 / legs.dt_s,
+        latency_steps=one * env.legs.hardware.latency_ms[0] / 1000 / env.legs.dt_s,
         gain_factor=one,
         encoder_offset_rad=jnp.zeros(12),
-        extras=state.extras | {"mapped": one},
     )
-    settling_s = env.selector.speeds_m_s[-1] / legs.controller.settings.acceleration_m_s2 + SETTLE_S
-    return nominal, round(settling_s / env.choice_s)
 
 
 def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, choice: jax.Array) -> dict:
@@ -49,7 +56,8 @@ def _trial(env: Choosing, key: jax.Array, level: jax.Array, speed: jax.Array, ch
     def keep_on(state: EnvState, _: None) -> tuple[EnvState, Transition]:
         return env.carry_out(state, choice, params)
 
-    _, steps = jax.lax.scan(keep_on, state, length=settling + max(1, round(env.settings.survey_s / env.choice_s)))
+    measured = max(1, round(env.settings.survey_s / env.choice_s))
+    _, steps = jax.lax.scan(keep_on, _nominal(env, state), length=settling + measured)
     means = {name: values[settling:].mean() for name, values in steps.metrics.items()}
     return means | {"fell": steps.done.any()}
 
@@ -70,7 +78,7 @@ def take_survey(env: Choosing) -> Survey:
     miss = np.where(seen["fell"], speeds[-1], np.abs(seen["speed_m_s"] - speeds[:, None]))
     tracked = miss < np.maximum(MISS_SHARE * speeds[:, None], MISS_M_S)
     gaits = selector.controller.settings.gaits
-    least = np.where([gaits[name].flies for name, _ in selector.choices], LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
+    least = np.where([gaits[each.gait].flies for each in selector.choices], LEAST_FLYING_AGREEMENT, LEAST_AGREEMENT)
     cost = seen["power_w"] / (env.legs.robot.weight_n * np.maximum(seen["speed_m_s"], speeds[0] / 2))
     fall = -env.settings.fall / env.settings.survey_s
     rough = np.mean([np.where(each["fell"], fall, each["reward"]) for each in crossings], axis=0)

@@ -56,8 +56,9 @@ def state_machine(policy: StoredPolicy, frequencies: int = 2) -> bytes:
     surveyed, gaits = selector_of(policy).frequencies, len(policy.recipe.controller.gaits)
     if frequencies < 2 or (surveyed - 1) % (frequencies - 1):
         raise InputError(f"{policy.name} was surveyed at {surveyed} frequencies, which do not hold {frequencies}.")
-    kept = np.arange(gaits * surveyed).reshape(gaits, -1)[:, :: (surveyed - 1) // (frequencies - 1)].ravel()
     whole = Survey.from_data(policy.controller.metadata)
+    columns = np.arange(whole.cost.shape[1]).reshape(gaits, surveyed, -1)
+    kept = columns[:, :: (surveyed - 1) // (frequencies - 1)].ravel()
     survey = Survey._make([*(values[:, kept] for values in whole.tables), whole.hand_over])
     return variant(policy, "fsm", survey, learned=False, table=False, frequencies=frequencies)
 

@@ -28,7 +28,7 @@ COST_CAPTION = "A line is broken where its controller does not hold the speed. S
 RATIO_CAPTION = (
     "Peak joint speed in the second after a change of gait, over that of the steady new gait. Bars count switches."
 )
-MAP_CAPTION = "The gait with most time on the terrain, and the clock's mean frequency."
+MAP_CAPTION = "The gait with most time on the terrain, the clock's mean frequency, and the mean lift."
 
 
 def _robot_sections(results: Results, verdicts: list[Figures]) -> dict[str, list[Block]]:

@@ -143,12 +143,13 @@ def feasible_table(results: Results) -> Table:
 
 
 def choice_text(cell: Figures) -> str:
-    """The gait with most time, its share if another had some, the mean frequency, and any failures."""
+    """The gait with most time, its share if another had some, the mean frequency and lift, and any failures."""
     failures = "" if cell["crossed"] == cell["tries"] else f", {cell['crossed']} of {cell['tries']} crossed"
     if not cell["gait_shares"]:
         return f"–{failures}"
     gait, share = max(cell["gait_shares"].items(), key=lambda item: item[1])
-    return f"{gait}{'' if share > 0.95 else f' {share:.0%}'}, {cell['stride_hz']:.1f} Hz{failures}"
+    lift = "" if cell["lift"] is None else f", lift {cell['lift']:.2f}"
+    return f"{gait}{'' if share > 0.95 else f' {share:.0%}'}, {cell['stride_hz']:.1f} Hz{lift}{failures}"
 
 
 def choices_table(choices: dict[str, list[Figures]]) -> Table:
