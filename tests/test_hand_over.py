@@ -1,30 +1,20 @@
-"""The beats that the training engine finds for a change of gait, held against C MuJoCo."""
-
-from dataclasses import replace
-
-import numpy as np
+"""The beats that the training engine found for a change of gait, held against C MuJoCo."""
 
 from qw_jax.evaluation.jobs import PolicySpec
-from qw_jax.exporter.policy_file import stored_weights
-from qw_jax.recipes.multigait.hand_over import time_hand_overs
+from qw_jax.evaluation.settings import Conditions
 from qw_jax.recipes.multigait.protocol import transitions
 from qw_jax.recipes.multigait.selector import Survey
 from qw_jax.recipes.multigait.variants import variant
-from qw_jax.recipes.plans import plan
 from qw_jax.recipes.policies import open_policy
 
 
-def test_the_beat_that_is_found_jolts_less_than_one_half_a_stride_later(tmp_path, monkeypatch):
-    monkeypatch.setattr("qw_jax.recipes.multigait.hand_over.ROBOTS", 4)
-    policy = open_policy("a1-multigait")
-    about, weights = policy.controller.metadata, stored_weights(policy.file)
-    survey, recipe = Survey.from_data(about), replace(policy.recipe, engine="fused")
-    found = time_hand_overs(plan(recipe).choosing(policy.robot, weights, None), survey)
+def test_the_lite3_falls_less_at_its_beats_than_half_a_stride_later(tmp_path):
+    policy = open_policy("lite3-multigait")
+    survey = Survey.from_data(policy.controller.metadata)
 
-    def ratio(beats):
-        timed = variant(policy, survey=survey._replace(hand_over=beats), learned=False, table=True)
-        (file := tmp_path / "timed.onnx").write_bytes(timed)
-        runs = transitions.transition_runs(PolicySpec(file, seed=7).evaluator(), range(1))
-        return np.mean([switch["joint_velocity_ratio"] for switch in runs[0]["switches"]])
+    def falls(beats):
+        (file := tmp_path / "timed.onnx").write_bytes(variant(policy, survey=survey._replace(hand_over=beats)))
+        evaluator = PolicySpec(file, 7, Conditions(vary_hardware=True)).evaluator()
+        return sum(run["fell"] for run in transitions.transition_runs(evaluator, range(4)))
 
-    assert ratio(found) < 0.95 * ratio((found + 0.5) % 1)
+    assert falls(survey.hand_over) + 2 <= falls((survey.hand_over + 0.5) % 1)

@@ -52,9 +52,9 @@ def test_the_second_phase_starts_at_the_threshold_and_never_ends():
     for tracking in [1.45] * 200 + [1.6] * 50 + [0.5] * 50:
         progress = curriculum.update(progress, {"tracking": tracking})
         weights.append(curriculum.params(progress).weights)
-    assert len(weights[0]) == 14
+    assert len(weights[0]) == 15  # the paper's fourteen, and our nudge, which ends
     ratios = {name: round(float(weights[-1][name] / weights[199][name]), 3) for name in weights[0]}
-    assert sorted(ratios.values()) == [1] * 11 + [2, 2, 5]
+    assert sorted(ratios.values()) == [0] + [1] * 11 + [2, 2, 5]
 
 
 def test_quietness_waits_for_every_kind_of_command_and_gives_way_when_one_is_lost():

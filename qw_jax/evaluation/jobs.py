@@ -33,7 +33,7 @@ class PolicySpec:
     def evaluator(self) -> Evaluator:
         policy = open_file(Path(self.source))
         if self.other_xml:
-            policy = replace(policy, other_robot=robot_from_xml(self.other_xml))
+            policy = replace(policy, other_robot=robot_from_xml(self.other_xml), other_source=self.conditions.robot)
         policy = policy.on_model(self.conditions.robot)
         top_m_s = top_speed_m_s(policy, self.conditions.frequency)
         return Evaluator(policy, self.seed, self.conditions, threads=1, top_m_s=top_m_s)

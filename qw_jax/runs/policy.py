@@ -22,6 +22,7 @@ class StoredPolicy:
     controller: runtime.Controller
     run: RunFolder | None = None
     other_robot: Robot | None = None
+    other_source: str | None = None  # the name or file that it was imported from
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -32,10 +33,10 @@ class StoredPolicy:
         return self.other_robot or robot_from_xml(self.controller.metadata["mjcf"])
 
     def on_model(self, name_or_file: str | None) -> "StoredPolicy":
-        """The same policy on another model of its robot, if one is named and it is not on one already."""
-        if name_or_file is None or self.other_robot:
+        """The same policy on another model of its robot, if one is named."""
+        if name_or_file is None or name_or_file == self.other_source:
             return self
-        return replace(self, other_robot=other_model(self.robot, name_or_file))
+        return replace(self, other_robot=other_model(self.robot, name_or_file), other_source=name_or_file)
 
     @property
     def steps_trained(self) -> int:

@@ -126,7 +126,7 @@ MULTIGAIT = Recipe(
         | {"speed_error": -24.0, "sidestep_error": -6.0, "turn_error": -1.5, "alive": 10.0}
         | {"snagged": -60.0, "tilt": -8.0},  # the signs of a fall to come, which are far less noisy than falls
         fall=60.0,
-        change=0.2,
+        change=0.05,
         blind=0.3,
         steps_share=3.0,
         optimiser="adam",  # Muon's whitening fits the noise, and the choices then chatter
@@ -171,6 +171,7 @@ EG = replace(
         ramp_iterations=250,
         least_following=0,
     ),
+    choices=Choices(),
     ppo=PPOSettings(
         discount=0.995, first_discount=0.97, initial_std=0.8, entropy=0.003, reward_scale=0.1, imitation=3.0
     ),
