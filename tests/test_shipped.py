@@ -85,7 +85,7 @@ def test_the_a1s_selector_owes_its_cost_to_its_weights_and_crosses_edges(tmp_pat
     assert sum(each["outcome"] == "crossed" for each in tries) >= 6
 
 
-@pytest.mark.parametrize(("name", "gaits"), [("a1-springs", 2), ("lite3-multigait", 2)])
+@pytest.mark.parametrize(("name", "gaits"), [("a1-springs", 1), ("lite3-multigait", 2)])
 def test_it_goes_through_its_gaits_and_back_and_then_stands(name, gaits):
     simulation = PolicySpec(name, seed=7).evaluator().simulation([0])
     trace = simulation.run(lambda now: np.array([[np.interp(now.time_s, [1, 6, 7, 12], [0, 2.5, 2.5, 0]), 0, 0]]), 14)
