@@ -22,9 +22,11 @@ from qw_jax.terrain.names import TERRAINS
 
 def check_recipe(recipe: Recipe, robot: Robot) -> None:
     controller = recipe.controller
-    for name in [*recipe.rewards, *recipe.curriculum.rewards, *recipe.choices.rewards, *recipe.sturdy.rewards]:
+    paid = [*recipe.rewards, *recipe.curriculum.rewards, *recipe.sturdy.rewards]
+    for name in [*paid, *recipe.choices.rewards]:
         if name not in REWARDS:
             raise unknown("reward", name, REWARDS)
+    for name in paid:  # only a selector pays `choices.rewards`, and it always has a clock
         if name in NEED_CLOCK and not (controller.gait or controller.gaits):
             raise InputError(f"The reward '{name}' follows a gait clock; set controller.gait.frequency_hz.")
     named: list[tuple[str, Iterable[str], Mapping[str, object]]] = [

@@ -171,7 +171,6 @@ EG = replace(
         ramp_iterations=250,
         least_following=0,
     ),
-    choices=Choices(),
     ppo=PPOSettings(
         discount=0.995, first_discount=0.97, initial_std=0.8, entropy=0.003, reward_scale=0.1, imitation=3.0
     ),
