@@ -120,7 +120,7 @@ def test_ranges_as_people_type_them(words):
 def test_flags_reach_rewards_switches_and_optional_tables():
     recipe = from_flags("--rewards.joint_acceleration", "-3e-7", "--controller.gyro", "--controller.gait", "false")
     assert (recipe.rewards["joint_acceleration"], recipe.controller.gyro, recipe.controller.gait) == (-3e-7, True, None)
-    assert recipe.rewards.keys() == named_recipe("quiet").rewards.keys()
+    assert recipe.rewards.keys() == named_recipe("quiet").rewards.keys() and len(recipe.rewards) == 15
 
 
 @pytest.mark.parametrize("name", RECIPES)

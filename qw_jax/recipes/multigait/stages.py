@@ -38,8 +38,14 @@ from qw_jax.runs.starting import trained_actor
 CHOICES_PER_ROLLOUT = 8
 # A selector with no table to start from. Its choices differ by far less than the noise in their rewards, so it takes
 # short steps. A choice takes ten steps to simulate, so it is worth learning from again.
-FROM_NOTHING: dict[str, Any] = {"epochs": 2, "discount": 0.9, "entropy": 0.04, "kl": 0.002}
-FROM_NOTHING |= {"learning_rate": 3e-4, "critic_learning_rate": 1e-3}
+FROM_NOTHING: dict[str, Any] = {
+    "epochs": 2,
+    "discount": 0.9,
+    "entropy": 0.04,
+    "kl": 0.002,
+    "learning_rate": 3e-4,
+    "critic_learning_rate": 1e-3,
+}
 STUDENT_NOISE_SHARE = 0.3  # its experts have done the exploring
 
 log = logging.getLogger(__name__)
